@@ -1,0 +1,95 @@
+"""Finding, starting and stopping the real programs that these tests drive."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+_ports_given = set()
+
+
+def unavailable(reason):
+    """Skips the test on a developer's machine, and fails it in CI, where a skip hides a hole."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def find(name, release="current"):
+    """The path of a program. The old release of Kubernetes is never taken from the PATH."""
+    path = shutil.which(name, path=ROOT / ".tools" / release / "bin")
+    if release == "current":
+        path = path or shutil.which(name)
+    return path or unavailable(f"{name} ({release}) is not installed: run .ci/install-programs")
+
+
+def output_of(name, *arguments, **options):
+    """Runs a program to its end and returns its stdout. A failure shows all that it printed."""
+    command = [find(name), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, f"{name} exited {done.returncode}:\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@contextmanager
+def running(command, log, **options):
+    """Runs a command for the length of the block, appending its output to the file `log`."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            **options,
+        )
+    try:
+        yield process
+    finally:
+        # Not SIGTERM: an apiserver takes up to a minute over it, and a frozen etcd never sees it.
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+
+
+def free_port():
+    """A loopback port that nothing listens on, and that no earlier call returned."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
+
+
+def wait_until(check, what, timeout_seconds=60):
+    """Returns the first true result of `check`. An OSError, as from a closed port, is "not yet"."""
+    deadline = time.monotonic() + timeout_seconds
+    while True:
+        try:
+            result = check()
+        except OSError as error:
+            result = error
+        else:
+            if result:
+                return result
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited {timeout_seconds} s for {what}; last saw {result!r}")
+        time.sleep(0.1)
+
+
+def wait_until_serving(check, process, log, timeout_seconds=120):
+    """Waits for a server to pass `check`. If it exits instead, shows the end of its log."""
+
+    def serving():
+        assert process.poll() is None, f"{process.args[0]} exited:\n{log.read_text()[-3000:]}"
+        return check()
+
+    wait_until(serving, f"{process.args[0]} to serve (see {log})", timeout_seconds)
