@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: apiserver-log-exporter
+    options:
+      path: /etc/dashboards

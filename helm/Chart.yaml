@@ -1,0 +1,9 @@
+apiVersion: v2
+name: apiserver-log-exporter
+description: Prometheus metrics and OpenTelemetry traces from the kube-apiserver log
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# seccompProfile became a field in 1.19.
+kubeVersion: ">=1.19.0-0"
+keywords: [kube-apiserver, etcd, admission-webhooks, prometheus, opentelemetry]

@@ -1,0 +1,19 @@
+# kubeadm (and kind, Cluster API and Kubespray, which use it), with kube-prometheus-stack installed
+# as the release `monitoring`. The chart's default paths and node labels are kubeadm's.
+#
+# From 1.31, add this to the ClusterConfiguration (v1beta4), so that upgrades keep it:
+#
+#   apiServer:
+#     extraArgs:
+#       - {name: vmodule, value: trace=2}
+#
+# On running nodes, add `- --vmodule=trace=2` to /etc/kubernetes/manifests/kube-apiserver.yaml,
+# one node at a time: the kubelet restarts the apiserver.
+podMonitor:
+  enabled: true
+  labels:
+    release: monitoring
+prometheusRule:
+  enabled: true
+  labels:
+    release: monitoring

@@ -1,0 +1,28 @@
+{{- if .Values.prometheusRule.enabled }}
+{{- $values := .Values.prometheusRule }}
+{{- $source := .Files.Get "alerts.yaml"
+  | replace "http://localhost:3000" (trimSuffix "/" $values.grafanaUrl)
+  | replace "docs/alerts.md#" (print $values.runbookUrl "#")
+  | fromYaml }}
+{{- $unknown := concat $values.disabled (keys $values.overrides) }}
+{{- range $group := $source.groups }}
+{{- $kept := list }}
+{{- range $rule := $group.rules }}
+{{- $unknown = without $unknown $rule.alert }}
+{{- if not (has $rule.alert $values.disabled) }}
+{{- $override := get $values.overrides $rule.alert | default dict }}
+{{- $kept = append $kept (mergeOverwrite $rule (dict "labels" $values.alertLabels) $override) }}
+{{- end }}
+{{- end }}
+{{- $_ := set $group "rules" $kept }}
+{{- end }}
+{{- if $unknown }}
+{{- fail (printf "prometheusRule names %s, but the chart's alerts.yaml has no such alert" (join ", " $unknown)) }}
+{{- end }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "apiserver-log-exporter.metadata" (list . $values.labels) | nindent 2 }}
+spec:
+  {{- toYaml $source | nindent 2 }}
+{{- end }}

@@ -1,0 +1,216 @@
+# docs/install.md explains the choices behind these defaults.
+
+image:
+  # Required. No image is published: build the Dockerfile and push it to your own registry.
+  repository: ""
+  # Default: the chart's appVersion.
+  tag: ""
+  # sha256:..., used in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Becomes k8s.cluster.name on spans and, through the PodMonitor, the `cluster` label on metrics.
+clusterName: ""
+
+logs:
+  # Mounted read-only, at the same path.
+  hostPath: /var/log/pods
+  # Files or globs under hostPath.
+  paths:
+    - /var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log
+
+state:
+  # Without state, a new pod counts the logs on disk again and resends their spans.
+  enabled: true
+  # Default: /var/lib/ and the DaemonSet's name.
+  hostPath: ""
+
+# Says that the apiserver logs traces, where the log on disk does not show it.
+assumeTraces: false
+# Leaders' renew deadlines other than 10s, as DURATION or NAMESPACE/NAME=DURATION.
+leaseDeadlines: []
+logLevel: info
+
+web:
+  # Default: every address of the pod. With hostNetwork, $(HOST_IP) keeps to the node's own.
+  host: ""
+  port: 10180
+  # The live page. It shows URLs, clients and addresses to whoever reaches the port.
+  ui: false
+
+otlp:
+  # Such as http://tempo.monitoring:4318. $(HOST_IP) names the node. Empty: no spans, no exemplars.
+  endpoint: ""
+  # http/protobuf or grpc.
+  protocol: http/protobuf
+  # A Secret's key that holds name=value,name=value.
+  headersSecret:
+    name: ""
+    key: headers
+  # A Secret laid out as cert-manager's are.
+  tlsSecret:
+    name: ""
+    # Trust its ca.crt in place of the public authorities.
+    ca: true
+    # Present its tls.crt and tls.key.
+    clientCertificate: false
+
+podMonitor:
+  # Needs the Prometheus operator, as prometheusRule does.
+  enabled: false
+  # kube-prometheus-stack ignores a PodMonitor without `release: <its release name>`.
+  labels: {}
+  interval: 15s
+  scrapeTimeout: ""
+  # Applied after the chart's own, which set job, instance and cluster and drop pod.
+  relabelings: []
+  metricRelabelings: []
+  # For kubeRBACProxy. Both are passed to the endpoint as they stand.
+  authorization: {}
+  tlsConfig: {}
+
+# Adds the prometheus.io/* annotations to the pods, for a Prometheus that goes by them.
+scrapeAnnotations: false
+
+prometheusRule:
+  enabled: false
+  # As podMonitor.labels.
+  labels: {}
+  # Where people open Grafana: each alert links to the dashboard under it.
+  grafanaUrl: http://localhost:3000
+  # Where people can read docs/alerts.md: each alert links to its own heading there.
+  runbookUrl: docs/alerts.md
+  # Added to every alert.
+  alertLabels: {}
+  # Names of alerts to leave out.
+  disabled: []
+  # Fields to replace, by alert: {ApiserverEtcdStalling: {for: 5m, labels: {severity: critical}}}
+  overrides: {}
+
+dashboard:
+  # A ConfigMap for Grafana's dashboard sidecar.
+  enabled: true
+  # Default: the release's. The sidecar may watch only Grafana's own.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+networkPolicy:
+  # Admits only the peers in `from`, and only to the metrics port. No effect with hostNetwork.
+  enabled: false
+  # Empty: any peer.
+  from: []
+  # Empty: egress is not restricted.
+  egress: []
+
+# Serves /metrics over TLS, to those whom RBAC allows to `get` it; the exporter moves to loopback.
+# The proxy asks the apiserver about each caller, so scrapes can fail while the apiserver is down.
+kubeRBACProxy:
+  enabled: false
+  image:
+    # Required when enabled.
+    repository: ""
+    tag: v0.21.0
+    digest: ""
+    pullPolicy: IfNotPresent
+  port: 10181
+  # A kubernetes.io/tls Secret. Default: a self-signed certificate, new at each start.
+  tlsSecretName: ""
+  extraArgs: []
+  resources: {}
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities:
+      drop: [ALL]
+
+# No CPU limit: the exporter has most to read when the node is busiest, and one thread reads.
+resources:
+  requests:
+    cpu: 10m
+    memory: 64Mi
+  limits:
+    memory: 192Mi
+
+podSecurityContext:
+  seccompProfile:
+    type: RuntimeDefault
+# The kubelet's logs are root's, with mode 0600 or 0640, and so is the state directory that it
+# creates. User 0 opens both as their owner, and needs no capability for that.
+containerSecurityContext:
+  runAsUser: 0
+  runAsGroup: 65532
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+# /healthz passes during a catch-up of any length; only readiness waits for its end.
+startupProbe:
+  periodSeconds: 2
+  timeoutSeconds: 5
+  failureThreshold: 90
+# Patient, since a starved node is when the exporter is needed.
+livenessProbe:
+  periodSeconds: 30
+  timeoutSeconds: 10
+  failureThreshold: 6
+readinessProbe:
+  periodSeconds: 10
+  timeoutSeconds: 10
+  failureThreshold: 3
+
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+        - matchExpressions:
+            - {key: node-role.kubernetes.io/master, operator: Exists}
+nodeSelector:
+  kubernetes.io/os: linux
+# Every taint, as the apiserver's own pod does: the affinity alone chooses the nodes.
+tolerations:
+  - operator: Exists
+# Above workloads, and below the system-node-critical of etcd and the apiserver.
+priorityClassName: system-cluster-critical
+# Keeps scrapes working when the pod network does not. Opens web.port on the node.
+hostNetwork: false
+# Two pods on a node would share one state file, so the schema refuses a maxSurge above 0.
+updateStrategy:
+  type: RollingUpdate
+  rollingUpdate:
+    maxUnavailable: 1
+terminationGracePeriodSeconds: 30
+
+# It has no rights and its token is not mounted, but for the kubeRBACProxy container.
+serviceAccount:
+  create: true
+  # Default: the DaemonSet's name, or `default` if create is false.
+  name: ""
+  annotations: {}
+
+nameOverride: ""
+fullnameOverride: ""
+namespaceOverride: ""
+commonLabels: {}
+daemonsetAnnotations: {}
+podLabels: {}
+podAnnotations: {}
+dnsConfig: {}
+# Flags of `run`: see docs/cli.md.
+extraArgs: []
+extraEnv: []
+extraEnvFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+extraInitContainers: []
+sidecars: []
+# Objects or strings, each rendered as a template.
+extraManifests: []

@@ -1,0 +1,220 @@
+"""The chart, installed on a real apiserver with its controller manager and scheduler."""
+
+import pytest
+import yaml
+
+from exporter import __version__
+from tests.e2e.chart import CHART, NAME, helm, pod_spec, render
+from tests.e2e.control_plane import ControlPlane
+from tests.e2e.programs import ROOT, free_port, output_of, wait_until
+from tests.e2e.prometheus import prometheus
+
+EXAMPLES = {path.stem: yaml.safe_load(path.read_text()) for path in CHART.glob("examples/*.yaml")}
+ROLE = "node-role.kubernetes.io/"
+# Each node's role label and taint.
+NODES = {
+    "kubeadm": (f"{ROLE}control-plane", {"key": f"{ROLE}control-plane", "effect": "NoSchedule"}),
+    "old-master": (f"{ROLE}master", {"key": f"{ROLE}master", "effect": "NoSchedule"}),
+    "rke2": (f"{ROLE}control-plane", {"key": "CriticalAddonsOnly", "effect": "NoExecute"}),
+    "etcd-only": (f"{ROLE}etcd", {"key": f"{ROLE}etcd", "effect": "NoExecute"}),
+    "worker": (f"{ROLE}worker", None),
+}
+CONTROL_PLANE_NODES = ["kubeadm", "old-master", "rke2"]
+PROXY = {"enabled": True, "image": {"repository": "localhost/kube-rbac-proxy"}}
+EVERY_OPTION = {
+    "clusterName": "prod",
+    "hostNetwork": True,
+    "scrapeAnnotations": True,
+    "web": {"host": "$(HOST_IP)"},
+    "otlp": {
+        "endpoint": "https://tempo.monitoring:4317",
+        "protocol": "grpc",
+        "headersSecret": {"name": "otlp"},
+        "tlsSecret": {"name": "otlp-tls", "clientCertificate": True},
+    },
+    "kubeRBACProxy": PROXY | {"tlsSecretName": "proxy-tls", "extraArgs": ["--http2-disable"]},
+    "podMonitor": {"enabled": True, "authorization": {"credentials": {"name": "t", "key": "t"}}},
+    "prometheusRule": {"enabled": True},
+    "networkPolicy": {"enabled": True, "from": [{"podSelector": {}}], "egress": [{}]},
+    "commonLabels": {"team": "platform"},
+    "podLabels": {"team": "sre"},
+    "podAnnotations": {"a": "b"},
+    "daemonsetAnnotations": {"a": "b"},
+    "serviceAccount": {"annotations": {"a": "b"}},
+    "imagePullSecrets": [{"name": "pull"}],
+    "dnsConfig": {"options": [{"name": "ndots", "value": "2"}]},
+    "extraEnv": [{"name": "OTEL_SERVICE_NAME", "value": "apiserver"}],
+    "extraEnvFrom": [{"configMapRef": {"name": "more"}}],
+    "extraVolumes": [{"name": "more", "emptyDir": {}}],
+    "extraVolumeMounts": [{"name": "more", "mountPath": "/more"}],
+    "extraInitContainers": [{"name": "before", "image": "localhost/before"}],
+    "sidecars": [{"name": "beside", "image": "localhost/beside"}],
+}
+VALUES = {"defaults": {}, "every-option": EVERY_OPTION, **EXAMPLES}
+
+
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
+        common = [f"--kubeconfig={plane.kubeconfig}", "--secure-port=0", "--leader-elect=false"]
+        plane.start("kube-controller-manager", *common, "--controllers=daemonset,serviceaccount")
+        plane.start("kube-scheduler", *common)
+        for name, (role, taint) in NODES.items():
+            node = {
+                "metadata": {"name": name, "labels": {role: "", "kubernetes.io/os": "linux"}},
+                "spec": {"taints": [taint] if taint else []},
+                "status": {"capacity": {"cpu": "8", "memory": "16Gi", "pods": "110"}},
+            }
+            plane.create("/api/v1/nodes", node)
+        for kind in ["PodMonitor", "PrometheusRule"]:
+            plane.create(
+                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", any_fields(kind)
+            )
+        plane.create("/api/v1/namespaces", {"metadata": {"name": "cattle-dashboards"}})
+        yield plane
+
+
+def any_fields(kind):
+    """Stands in for a definition of the Prometheus operator's."""
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {
+        "metadata": {"name": f"{plural}.monitoring.coreos.com"},
+        "spec": {
+            "group": "monitoring.coreos.com",
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
+def install(plane, namespace, values, level="privileged"):
+    """Installs into a new namespace that enforces a Pod Security level. Returns Helm's output."""
+    labels = {"pod-security.kubernetes.io/enforce": level}
+    plane.create("/api/v1/namespaces", {"metadata": {"name": namespace, "labels": labels}})
+    where = [f"--kubeconfig={plane.kubeconfig}", f"--namespace={namespace}"]
+    return helm("install", NAME, CHART, *where, values=values)
+
+
+def items(plane, namespace, resource):
+    return plane.request("GET", f"/api/v1/namespaces/{namespace}/{resource}").body["items"]
+
+
+def scheduled_pods(plane, namespace):
+    """The DaemonSet's pods, once it has all that it wants and each has a node."""
+
+    def all_scheduled():
+        path = f"/apis/apps/v1/namespaces/{namespace}/daemonsets/{NAME}"
+        wanted = plane.request("GET", path).body["status"]["desiredNumberScheduled"]
+        pods = [pod for pod in items(plane, namespace, "pods") if "nodeName" in pod["spec"]]
+        return pods if len(pods) == wanted else []
+
+    return wait_until(all_scheduled, f"the pods in {namespace}")
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_lints(name):
+    assert "0 chart(s) failed" in helm("lint", "--strict", CHART, values=VALUES[name])
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_puts_a_pod_on_each_control_plane_node_and_no_other(plane, name):
+    install(plane, name, VALUES[name])
+    nodes = [pod["spec"]["nodeName"] for pod in scheduled_pods(plane, name)]
+    assert sorted(nodes) == CONTROL_PLANE_NODES
+
+
+def test_the_baseline_security_level_objects_to_the_host_paths_alone(plane):
+    install(plane, "baseline", {}, level="baseline")
+    event, *_ = wait_until(lambda: items(plane, "baseline", "events"), "a refused pod")
+    assert event["message"].endswith(
+        '"baseline:latest": hostPath volumes (volumes "logs", "state")'
+    )
+
+
+def test_notes_name_the_traps(plane):
+    values = {"podMonitor": {"enabled": True}, "otlp": {"endpoint": "http://tempo:4318"}}
+    notes = install(plane, "notes", values)
+    for remedy in ["podMonitor.labels.release", "exemplar-storage", "--vmodule=trace=2"]:
+        assert remedy in notes
+
+
+def test_both_ways_to_scrape_name_the_node_and_not_the_pod(plane, tmp_path):
+    values = {"clusterName": "prod", "podMonitor": {"enabled": True}}
+    install(plane, "scraped", values)
+    # Debian builds Prometheus without Kubernetes discovery, so hand it what that would find.
+    discovered = [
+        {
+            "targets": [f"127.0.0.1:{free_port()}"],
+            "labels": {
+                "__meta_kubernetes_pod_name": pod["metadata"]["name"],
+                "__meta_kubernetes_pod_node_name": pod["spec"]["nodeName"],
+                "__meta_kubernetes_pod_container_port_name": port["name"],
+            },
+        }
+        for pod in scheduled_pods(plane, "scraped")
+        for port in pod["spec"]["containers"][0]["ports"]
+    ]
+    [plain] = yaml.safe_load((CHART / "scrape-config.yaml").read_text())["scrape_configs"]
+    del plain["kubernetes_sd_configs"]
+    plain["static_configs"] = discovered
+    # The operator labels a target with its pod, and then applies the PodMonitor's relabelings.
+    [endpoint] = render(values)["PodMonitor"]["spec"]["podMetricsEndpoints"]
+    relabelings = [{"source_labels": ["__meta_kubernetes_pod_name"], "target_label": "pod"}] + [
+        {field.replace("Label", "_label"): value for field, value in step.items()}
+        for step in endpoint["relabelings"]
+    ]
+    operated = plain | {"job_name": "operated", "relabel_configs": relabelings}
+
+    with prometheus(tmp_path, [plain, operated]) as server:
+        wait_until(lambda: len(server.api("targets")["activeTargets"]) >= 6, "six targets")
+        targets = [target["labels"] for target in server.api("targets")["activeTargets"]]
+    expected = [{"job": NAME, "instance": node} for node in CONTROL_PLANE_NODES]
+    expected += [labels | {"cluster": "prod"} for labels in expected]
+    assert sorted(targets, key=lambda t: (len(t), t["instance"])) == expected
+
+
+def test_grants_nothing_by_default():
+    assert set(render()) == {"ConfigMap", "DaemonSet", "ServiceAccount"}
+    pod = pod_spec()
+    assert pod["automountServiceAccountToken"] is False
+    assert pod["securityContext"]["seccompProfile"] == {"type": "RuntimeDefault"}
+    assert pod["containers"][0]["securityContext"]["allowPrivilegeEscalation"] is False
+
+
+def test_behind_the_proxy_the_exporter_is_on_loopback_and_has_no_token():
+    exporter, proxy = pod_spec({"kubeRBACProxy": PROXY})["containers"]
+    assert "--web.listen-address=127.0.0.1:10180" in exporter["args"]
+    assert "--upstream=http://127.0.0.1:10180/" in proxy["args"]
+    assert exporter["readinessProbe"]["httpGet"]["port"] == proxy["ports"][0]["containerPort"]
+    assert [mount["name"] for mount in exporter["volumeMounts"]] == ["logs", "state"]
+    assert [mount["name"] for mount in proxy["volumeMounts"]] == ["proxy-token"]
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"podMonitr": {"enabled": True}}, "podMonitr"),
+        ({"otlp": {"endpoint": "tempo:4318"}}, "/otlp/endpoint"),
+        ({"leaseDeadlines": ["kube-vip=3s"]}, "/leaseDeadlines/0"),
+        ({"updateStrategy": {"rollingUpdate": {"maxSurge": 1}}}, "maxSurge"),
+        ({"logs": {"paths": ["/var/log/k3s.log"]}}, "is not under logs.hostPath"),
+        ({"kubeRBACProxy": {"enabled": True}}, "kubeRBACProxy.image.repository is not set"),
+        ({"kubeRBACProxy": PROXY, "podMonitor": {"enabled": True}}, "would refuse every scrape"),
+        ({"kubeRBACProxy": PROXY, "serviceAccount": {"create": False}}, "default service account"),
+    ],
+)
+def test_refuses_values_that_could_not_work(values, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        render(values)
+
+
+def test_has_no_default_image():
+    with pytest.raises(AssertionError, match="no image is published"):
+        output_of("helm", "template", CHART)
+
+
+def test_the_chart_and_the_image_have_the_version_of_the_package():
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+    assert f"ARG VERSION={__version__}\n" in (ROOT / "Dockerfile").read_text()
