@@ -1,0 +1,1 @@
+"""What the events mean: true timings, the request, its cause, and stalls. No I/O, no clock."""

@@ -1,0 +1,164 @@
+"""Turns blocks into traces, and keeps what spans more than one event."""
+
+from msgspec import Struct, field
+
+from exporter.diagnose import names, stalls
+from exporter.diagnose.evidence import Evidence, cause, gather
+from exporter.diagnose.ids import identify
+from exporter.diagnose.leases import Deadlines, requested_lease, stored_lease
+from exporter.diagnose.requests import read_request
+from exporter.diagnose.stalls import OpenStall
+from exporter.diagnose.timings import settle
+from exporter.diagnose.visibility import Visibility
+from exporter.events import (
+    UNKNOWN,
+    ApiserverStart,
+    Block,
+    Cause,
+    Event,
+    IncompleteTrace,
+    Item,
+    Stall,
+    Trace,
+    TraceKind,
+    TracingFlag,
+    Unparsed,
+)
+
+MAX_APISERVERS = 1_000
+_MAX_LOOSE_WORK = 200
+
+
+class LooseWork(Struct, gc=False):
+    """Work shown by a trace of its own, which 1.25 ties to its request by the audit id."""
+
+    audit_id: str
+    work: Cause
+    start_ns: int
+    end_ns: int
+
+
+class Apiserver(Struct):
+    clock_ns: int = 0
+    visibility: Visibility = field(default_factory=Visibility)
+    stalls: list[OpenStall] = field(default_factory=list)
+    loose_work: list[LooseWork] = field(default_factory=list)
+
+
+DiagnoserState = dict[str, Apiserver]
+
+
+class Diagnoser:
+    def __init__(self, state: DiagnoserState, deadlines: Deadlines, with_ids: bool) -> None:
+        self.state = state
+        self._deadlines = deadlines
+        self._with_ids = with_ids
+
+    def diagnose(self, parsed: list[Event]) -> list[Event]:
+        """The same events with a Trace for each Block, and a Stall for each one that closed."""
+        events: list[Event] = []
+        for event in parsed:
+            if (apiserver := self.state.get(event.source)) is None:
+                if isinstance(event, Unparsed):  # no proof that there is such an apiserver
+                    events.append(event)
+                    continue
+                apiserver = self._add(event.source, events)
+            if isinstance(event, Block):
+                event = self._trace(event, apiserver)
+                apiserver.visibility.confirmed = True
+            elif isinstance(event, IncompleteTrace):
+                apiserver.visibility.confirmed = True
+            elif isinstance(event, ApiserverStart):
+                apiserver.visibility.see_start(event.version, event.at_ns)
+            elif isinstance(event, TracingFlag):
+                apiserver.visibility.see_flag(event.at_ns)
+            events.append(event)
+            apiserver.clock_ns = event.at_ns
+            if apiserver.stalls:
+                stalls.close_due(apiserver.stalls, event.source, event.at_ns, events)
+        return events
+
+    def open_stalls(self) -> list[Stall]:
+        return [
+            stall.as_event(source)
+            for source, apiserver in self.state.items()
+            for stall in apiserver.stalls
+        ]
+
+    def finish(self) -> list[Event]:
+        """The input has ended, so no wait can join a stall any more."""
+        events: list[Event] = list(self.open_stalls())
+        for apiserver in self.state.values():
+            apiserver.stalls.clear()
+        return events
+
+    def _add(self, source: str, events: list[Event]) -> Apiserver:
+        if len(self.state) >= MAX_APISERVERS:
+            idlest = min(self.state, key=lambda name: self.state[name].clock_ns)
+            events.extend(stall.as_event(idlest) for stall in self.state.pop(idlest).stalls)
+        return self.state.setdefault(source, Apiserver())
+
+    def _trace(self, block: Block, apiserver: Apiserver) -> Trace:
+        root = block.root
+        if root.children:
+            settle(root)
+        request, evidence = read_request(root), gather(root)
+        audit_id = request.audit_id if request else _leading_audit_id(root)
+        trace = Trace(
+            block.source,
+            block.at_ns,
+            block.sequence,
+            "request" if request else _kind(root.name),
+            root,
+            cause(root, evidence.work),
+            request,
+            audit_id,
+            evidence.txns,
+            evidence.webhook_calls,
+            evidence.error,
+        )
+        if self._with_ids:
+            trace.trace_id, trace.span_id = identify(block.header, root.printed_ns, audit_id)
+        if request is None:
+            client, lease = "", stored_lease(root.fields)
+            _keep_loose_work(apiserver.loose_work, audit_id, evidence)
+        else:
+            if request.resource == "leases":
+                failed = bool(trace.error)
+                trace.lease = requested_lease(request, root.printed_ns, failed, self._deadlines)
+            client, lease = request.client, trace.lease.name if trace.lease else ""
+            if trace.cause == UNKNOWN and apiserver.loose_work:
+                trace.cause = cause(root, _claim_loose_work(apiserver.loose_work, trace))
+        if evidence.waits:
+            link = (trace.trace_id, trace.span_id)
+            trace.stalled_ns = stalls.add_request(
+                apiserver.stalls, evidence.waits, client, lease, link
+            )
+        return trace
+
+
+def _kind(name: str) -> TraceKind:
+    if names.is_etcd3(name) or name.startswith("cacher"):
+        return "storage"
+    return "webhook" if names.is_webhook(name) else "other"
+
+
+def _leading_audit_id(root: Item) -> str:
+    first_field = root.fields[:80].partition(",")[0]
+    return first_field.removeprefix("audit-id:") if first_field.startswith("audit-id:") else ""
+
+
+def _keep_loose_work(kept: list[LooseWork], audit_id: str, evidence: Evidence) -> None:
+    if audit_id:
+        kept += (LooseWork(audit_id, it.work, it.start_ns, it.end_ns) for it in evidence.work)
+        del kept[:-_MAX_LOOSE_WORK]
+
+
+def _claim_loose_work(kept: list[LooseWork], trace: Trace) -> list[Item]:
+    """A client may reuse an audit id, so only work within the request's own time counts."""
+    start_ns, end_ns = trace.root.start_ns, trace.root.end_ns
+    return [
+        Item("", "", max(it.start_ns, start_ns), min(it.end_ns, end_ns), 0, None, work=it.work)
+        for it in kept
+        if it.audit_id == trace.audit_id
+    ]

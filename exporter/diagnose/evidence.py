@@ -1,0 +1,102 @@
+"""What a block proves about where its time went."""
+
+import re
+
+from msgspec import Struct, field
+
+from exporter.diagnose import names
+from exporter.diagnose.resources import stored_resource
+from exporter.events import MILLISECOND, UNKNOWN, Cause, Item, Txn, WebhookCall
+
+MIN_WAIT_NS = 250 * MILLISECOND
+
+# configuration:policy,webhook:policy.example.com,resource:apps/v1, Resource=deployments,...
+_WEBHOOK_NAME = re.compile(r"(?:^|,)webhook:([^,]+)")
+_OPERATIONS = {"Create": "create", "Delete": "delete"}
+
+
+class Evidence(Struct, gc=False):
+    work: list[Item] = field(default_factory=list)  # the items that show a kind of work
+    waits: list[Item] = field(default_factory=list)  # those in which etcd did not answer
+    txns: list[Txn] = field(default_factory=list)
+    webhook_calls: list[WebhookCall] = field(default_factory=list)
+    error: str = ""
+
+
+def gather(root: Item) -> Evidence:
+    """Also marks each item with the work that it shows. The timings must be settled."""
+    evidence = Evidence()
+    _gather(root, names.READ_STEPS.get(root.name.partition(" ")[0], ""), evidence)
+    return evidence
+
+
+def _gather(block: Item, read_step: str, evidence: Evidence) -> bool:
+    """Returns whether a webhook of any kind was called in the block."""
+    txn_calls, commits, hooked = [], [], False
+    for item in block.children or ():
+        name = item.name
+        if item.children is not None:
+            hooked = _gather(item, "", evidence) or hooked
+            continue
+        if item.error:
+            evidence.error = item.error
+        if name.startswith(names.TXN_CALL):
+            txn_calls.append(item)
+        elif name == names.TXN_COMMITTED:
+            commits.append(item)
+        elif name == names.RESPONSE_WRITTEN:
+            _note(item, "response", evidence)
+        elif name == read_step:
+            _note(item, "storage_read", evidence)
+            if name == names.READ_STEPS["Get"] and item.printed_ns >= MIN_WAIT_NS:
+                evidence.waits.append(item)
+    if steps := txn_calls or commits:
+        _note_txns(block, steps, evidence)
+        return hooked
+    return _note_block(block, hooked, evidence)
+
+
+def _note_txns(block: Item, steps: list[Item], evidence: Evidence) -> None:
+    operation = _OPERATIONS.get(block.name.partition(" ")[0], "update")
+    group, resource = stored_resource(block)
+    for step in steps:
+        _note(step, "etcd_txn", evidence)
+        failed = bool(step.error) or step.name == names.TXN_FAILED
+        evidence.txns.append(Txn(operation, group, resource, max(step.printed_ns, 0), failed))
+        if step.printed_ns >= MIN_WAIT_NS:
+            evidence.waits.append(step)
+
+
+def _note_block(block: Item, hooked: bool, evidence: Evidence) -> bool:
+    name, duration_ns = block.name, block.end_ns - block.start_ns
+    if name in names.ADMISSION_WEBHOOKS:
+        _note(block, "webhook", evidence)
+        match = _WEBHOOK_NAME.search(block.fields)
+        evidence.webhook_calls.append(WebhookCall(match[1] if match else UNKNOWN, duration_ns))
+    elif name == names.SERIALIZE:
+        _note(block, "response", evidence)
+    elif not hooked and names.is_storage_read(name):  # a read may wait for a conversion webhook
+        _note(block, "storage_read", evidence)
+        if name == names.CACHER_GET and duration_ns >= MIN_WAIT_NS:
+            evidence.waits.append(block)
+    return hooked or names.is_webhook(name)
+
+
+def _note(item: Item, work: Cause, evidence: Evidence) -> None:
+    item.work = work
+    evidence.work.append(item)
+
+
+def cause(root: Item, work: list[Item]) -> Cause:
+    """The kind of work that covers at least half of the time. Parallel work counts once."""
+    total_ns = root.end_ns - root.start_ns
+    if len(work) == 1:
+        return work[0].work if 2 * (work[0].end_ns - work[0].start_ns) >= total_ns else UNKNOWN
+    covered_ns: dict[Cause, int] = {UNKNOWN: (total_ns - 1) // 2}
+    reached_ns: dict[Cause, int] = {}
+    for item in sorted(work, key=lambda item: item.start_ns):
+        start_ns = max(item.start_ns, reached_ns.get(item.work, 0))
+        if item.end_ns > start_ns:
+            covered_ns[item.work] = covered_ns.get(item.work, 0) + item.end_ns - start_ns
+            reached_ns[item.work] = item.end_ns
+    return max(covered_ns, key=covered_ns.__getitem__)

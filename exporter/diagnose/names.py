@@ -1,0 +1,30 @@
+"""The names that kube-apiserver gives its blocks and steps."""
+
+TXN_CALL = "Txn call"  # then finished (1.25), or completed, succeeded or failed (from 1.26)
+TXN_FAILED = "Txn call failed"
+TXN_COMMITTED = "Transaction committed"  # the txn step up to 1.24; later it follows the real one
+VALIDATING_WEBHOOK = "Call validating webhook"
+ADMISSION_WEBHOOKS = frozenset(("Call mutating webhook", VALIDATING_WEBHOOK))
+WEBHOOK_ANSWERED = "Request completed"
+RESPONSE_WRITTEN = "Writing http response done"
+SERIALIZE = "SerializeObject"
+CACHER_GET = "cacher.Get"
+# By handler, the step that ends its read from storage.
+READ_STEPS = {"Get": "About to write a response", "List": "Listing from storage done"}
+
+
+def is_etcd3(name: str) -> bool:
+    """Create etcd3, List(recursive=true) etcd3; up to 1.15, GuaranteedUpdate etcd3: *core.Pod"""
+    return " etcd3" in name
+
+
+def is_storage_read(name: str) -> bool:
+    """cacher list, cacher.GetList, Get etcd3, List etcd3"""
+    if name.startswith("cacher"):
+        return name != "cacher.Watch"
+    return name.startswith(("Get", "List")) and is_etcd3(name)
+
+
+def is_webhook(name: str) -> bool:
+    """Also Call conversion webhook and Call Audit Events webhook, which admit nothing."""
+    return name.startswith("Call ") and name.endswith(" webhook")

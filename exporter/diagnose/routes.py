@@ -1,0 +1,23 @@
+"""What a request's path says."""
+
+import re
+
+# /api/v1/namespaces/shop/pods/web-0/status
+# /apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler
+# A namespace's own subresources look like resources in it: /api/v1/namespaces/shop/finalize
+match_route = re.compile(
+    r"/api(?:s/(?P<group>[^/]++))?/[^/]++(?:/watch(?=/.))?"
+    r"(?:/namespaces/(?P<namespace>[^/]++)(?=/.)(?!/(?:status|finalize)/?$))?"
+    r"/(?P<resource>[^/]++)(?:/(?P<name>[^/]++)(?:/(?P<subresource>[^/]++)(?P<rest>/.+)?)?)?",
+    re.DOTALL,
+).match
+
+
+def route_template(path: str) -> str:
+    """The path with its names taken out, or nothing if it is no resource's."""
+    if (match := match_route(path)) is None:
+        return ""
+    for group, blank in (("rest", "/{path}"), ("name", "{name}"), ("namespace", "{namespace}")):
+        if match[group]:
+            path = path[: match.start(group)] + blank + path[match.end(group) :]
+    return path

@@ -1,0 +1,19 @@
+"""Durations as Go prints them, which is also how flags take them."""
+
+import re
+
+_NUMBER = r"(\d{1,6}(?:\.\d{1,9})?)"
+_UNIT_NS = {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9, "m": 60e9, "h": 3600e9}
+# 1h2m3.5s
+_DURATION = re.compile(rf"(?:(\d{{1,6}})h)??(?:(\d{{1,6}})m)??{_NUMBER}([nuµm]?s|m|h)", re.ASCII)
+
+
+def parse_duration(text: str) -> int | None:
+    """Nanoseconds, or None if the text is no duration."""
+    if (match := _DURATION.fullmatch(text)) is None:
+        return None
+    hours, minutes, number, unit = match.groups()
+    total_ns = round(float(number) * _UNIT_NS[unit])
+    if hours or minutes:
+        total_ns += (int(hours or 0) * 60 + int(minutes or 0)) * 60_000_000_000
+    return total_ns

@@ -1,0 +1,13 @@
+"""The two ways in which a command gives up. Each message names the cause and the remedy."""
+
+
+class Failure(Exception):
+    """The job could not be done."""
+
+    status = 1
+
+
+class UsageError(Failure):
+    """A flag or a variable is wrong."""
+
+    status = 2

@@ -1,0 +1,54 @@
+"""Warnings and errors that tell of trouble, apart from those that a healthy server prints."""
+
+from exporter.events import ErrorKind
+
+_CLIENT_RETRY = b"retrying of unary invoker failed"
+_CLIENT_DIAL = b"createTransport failed"
+# The first that fits wins. Lines that quote a client's URL come first, so that the URL cannot
+# choose the kind.
+_KINDS: tuple[tuple[bytes, ErrorKind], ...] = (
+    # post-timeout activity - time-elapsed: 2.81ms, GET "/api/v1/nodes/a"; later with a capital
+    (b"ost-timeout activity", "handler_timeout"),
+    # timeout or abort while handling: method=GET URI="/api/v1/pods"; later with a capital
+    (b"imeout or abort", "handler_timeout"),
+    # Up to 1.16 a timeout in mid-response is raised as a panic.
+    (b"killing connection/stream", "handler_timeout"),
+    # "apiserver panic'd" method="GET" URI="/api/v1/pods"
+    (b"apiserver panic'd", "panic"),
+    (b"Observed a panic", "panic"),
+    # conversion webhook for example.com/v1, Kind=Widget failed: Post "https://..."
+    (b"conversion webhook for", "conversion_webhook"),
+    # apiserver was unable to write a JSON response: http: Handler timeout
+    (b"Handler timeout", "handler_timeout"),
+    # ... rpctypes.EtcdError{code:0xe, desc:"etcdserver: request timed out"}
+    (b"etcdserver: request timed out", "etcd_timeout"),
+    (b"etcdserver: leader changed", "etcd_leader_changed"),
+    (b"etcdserver: mvcc: database space exceeded", "etcd_no_space"),
+)
+_NO_CONNECTION = (
+    b"connection refused",
+    b"connection reset",
+    b"no route to host",
+    b"network is unreachable",
+    b"no such host",
+    b"i/o timeout",
+)
+# A client that hung up, or asked for an old revision or an expired lease.
+_HARMLESS = (b"code = Canceled", b"code = OutOfRange", b"code = NotFound")
+CRASH = b"panic: "  # the Go runtime's last words have no klog header
+
+MARKERS = (_CLIENT_RETRY, _CLIENT_DIAL, CRASH, *(phrase for phrase, _ in _KINDS))
+
+
+def error_kind(message: bytes) -> ErrorKind | None:
+    for phrase, kind in _KINDS:
+        if phrase in message:
+            return kind
+    retry = message.startswith(_CLIENT_RETRY)
+    # grpc: addrConn.createTransport failed to connect to {Addr: "10.0.3.11:2379", ...
+    # A healthy 1.34 prints dozens that end in "operation was canceled".
+    if (retry or _CLIENT_DIAL in message) and any(text in message for text in _NO_CONNECTION):
+        return "etcd_unreachable"
+    if retry and not any(text in message for text in _HARMLESS):
+        return "etcd_retry"
+    return None

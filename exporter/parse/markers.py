@@ -1,0 +1,54 @@
+"""Finds the few lines that matter without visiting the rest.
+
+This only saves time: a line with no marker changes nothing, unless the parser is waiting for the
+rest of something and so asks for every line.
+"""
+
+from collections.abc import Callable, Iterator
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+from exporter.parse import envelopes, messages
+
+MARKERS = (b"Trace[", b"trace.go:", *envelopes.PART_MARKERS, *messages.MARKERS)
+# One SIMD pass finds them all; LeftmostFirst is the match kind that enables it.
+_find_markers = BytesAhoCorasick(
+    MARKERS, matchkind=MatchKind.LeftmostFirst, implementation=Implementation.DFA
+).find_matches_as_indexes
+_SAMPLE_BYTES = 16_384
+_DENSE_BYTES_PER_MARKER = 500
+
+
+def has_marker(text: bytes) -> bool:
+    return bool(_find_markers(text))
+
+
+def lines_that_matter(data: bytes, wants_every_line: Callable[[], bool]) -> Iterator[bytes]:
+    """`data` is whole lines. More lines than asked for may come."""
+    sample = data[:_SAMPLE_BYTES]
+    if len(_find_markers(sample)) * _DENSE_BYTES_PER_MARKER > len(sample):
+        return iter(data.split(b"\n")[:-1])
+    return _marked_lines(data, wants_every_line)
+
+
+def _marked_lines(data: bytes, wants_every_line: Callable[[], bool]) -> Iterator[bytes]:
+    marks = [start for _, start, _ in _find_markers(data)]
+    if b"{" in data and envelopes.DOCKER_MARKER in data:
+        marks = sorted(marks + [match.start() for match in envelopes.DOCKER_PART.finditer(data)])
+    at = 0
+    for mark in (*marks, len(data)):
+        while at <= mark:
+            if not wants_every_line():
+                at = max(at, data.rfind(b"\n", at, mark) + 1)
+            if (end := data.find(b"\n", at)) < 0:
+                return
+            yield data[at:end]
+            at = end + 1
+
+
+def lines_backwards(data: bytes) -> Iterator[bytes]:
+    end = len(data) - 1
+    while end > 0:
+        start = data.rfind(b"\n", 0, end) + 1
+        yield data[start:end]
+        end = start - 1
