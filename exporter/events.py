@@ -8,14 +8,16 @@ from __future__ import annotations
 
 from typing import Final, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 MILLISECOND: Final = 1_000_000
 SECOND: Final = 1_000_000_000
 UNKNOWN: Final = "unknown"
+VERBS: Final = ("GET", "LIST", "WATCH", "POST", "PUT", "PATCH", "APPLY", "DELETE", "CONNECT")
 
 TraceKind = Literal["request", "storage", "webhook", "other"]
 Cause = Literal["etcd_txn", "webhook", "storage_read", "response", "unknown"]
+TxnOperation = Literal["create", "update", "delete"]
 StallKind = Literal["write", "read"]
 WebhookMode = Literal["open", "closed"]
 WebhookReason = Literal[
@@ -42,6 +44,8 @@ ErrorKind = Literal[
     "panic",
 ]
 UnparsedReason = Literal["malformed", "too_long", "too_deep", "too_many_items", "too_many_open"]
+BlindReason = Literal["no_file", "unreadable", "traces_unconfirmed"]
+DropReason = Literal["queue_full", "refused"]
 
 
 class Item(Struct, gc=False):
@@ -80,7 +84,7 @@ class Lease(Struct, gc=False):
 
 
 class Txn(Struct, gc=False):
-    operation: str
+    operation: TxnOperation
     group: str
     resource: str
     duration_ns: int
@@ -113,6 +117,7 @@ class Trace(Event):
     """A complete top-level block with its true timings, and what it means."""
 
     sequence: int
+    header: str
     kind: TraceKind
     root: Item
     cause: Cause
@@ -121,6 +126,7 @@ class Trace(Event):
     txns: list[Txn]
     webhook_calls: list[WebhookCall]
     error: str  # the last error that one of its steps printed
+    version: str  # the apiserver's, if the log has shown it
     lease: Lease | None = None
     stalled_ns: int = 0  # how much this trace's waits added to the time inside stalls
     trace_id: str = ""  # the ids are hexadecimal, and empty unless spans are being sent
@@ -140,6 +146,9 @@ class Stall(Event):
     clients: list[str]  # clients, leases and links are capped, so they can be samples
     leases: list[str]
     links: list[tuple[str, str]]  # the trace id and span id of requests that it held up
+    version: str
+    trace_id: str = ""
+    span_id: str = ""
 
 
 class WebhookFailure(Event):
@@ -176,3 +185,21 @@ class Unparsed(Event):
     """A record that was skipped, though it may have been one of ours."""
 
     reason: UnparsedReason
+
+
+class ReadingHealth(Struct):
+    """How reading goes. The thread that reads writes it, and scrapes read it."""
+
+    read_bytes: int = 0
+    unread_bytes: int = 0
+    files: int = 0
+    gaps: int = 0
+    blind: tuple[BlindReason, ...] = ()
+
+
+class DeliveryHealth(Struct):
+    """How sending spans goes."""
+
+    exported: int = 0
+    dropped: dict[DropReason, int] = field(default_factory=dict)
+    queue_bytes: int = 0

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from exporter.diagnose import names, stalls
 from exporter.diagnose.evidence import Evidence, cause, gather
-from exporter.diagnose.ids import identify
+from exporter.diagnose.ids import identify, identify_stall
 from exporter.diagnose.leases import Deadlines, requested_lease, stored_lease
 from exporter.diagnose.requests import read_request
 from exporter.diagnose.stalls import OpenStall
@@ -49,10 +49,13 @@ DiagnoserState = dict[str, Apiserver]
 
 
 class Diagnoser:
-    def __init__(self, state: DiagnoserState, deadlines: Deadlines, with_ids: bool) -> None:
+    def __init__(
+        self, state: DiagnoserState, deadlines: Deadlines, with_ids: bool, node: str = ""
+    ) -> None:
         self.state = state
         self._deadlines = deadlines
         self._with_ids = with_ids
+        self._node = node
 
     def diagnose(self, parsed: list[Event]) -> list[Event]:
         """The same events with a Trace for each Block, and a Stall for each one that closed."""
@@ -74,13 +77,13 @@ class Diagnoser:
                 apiserver.visibility.see_flag(event.at_ns)
             events.append(event)
             apiserver.clock_ns = event.at_ns
-            if apiserver.stalls:
-                stalls.close_due(apiserver.stalls, event.source, event.at_ns, events)
+            while apiserver.stalls and stalls.first_is_due(apiserver.stalls, event.at_ns):
+                events.append(self._stall(apiserver.stalls.pop(0), event.source))
         return events
 
     def open_stalls(self) -> list[Stall]:
         return [
-            stall.as_event(source)
+            self._stall(stall, source)
             for source, apiserver in self.state.items()
             for stall in apiserver.stalls
         ]
@@ -95,8 +98,15 @@ class Diagnoser:
     def _add(self, source: str, events: list[Event]) -> Apiserver:
         if len(self.state) >= MAX_APISERVERS:
             idlest = min(self.state, key=lambda name: self.state[name].clock_ns)
-            events.extend(stall.as_event(idlest) for stall in self.state.pop(idlest).stalls)
+            events.extend(self._stall(stall, idlest) for stall in self.state[idlest].stalls)
+            del self.state[idlest]
         return self.state.setdefault(source, Apiserver())
+
+    def _stall(self, stall: OpenStall, source: str) -> Stall:
+        event = stall.as_event(source, self.state[source].visibility.version)
+        if self._with_ids:
+            event.trace_id, event.span_id = identify_stall(self._node or source, stall.start_ns)
+        return event
 
     def _trace(self, block: Block, apiserver: Apiserver) -> Trace:
         root = block.root
@@ -108,6 +118,7 @@ class Diagnoser:
             block.source,
             block.at_ns,
             block.sequence,
+            block.header,
             "request" if request else _kind(root.name),
             root,
             cause(root, evidence.work),
@@ -116,6 +127,7 @@ class Diagnoser:
             evidence.txns,
             evidence.webhook_calls,
             evidence.error,
+            apiserver.visibility.version,
         )
         if self._with_ids:
             trace.trace_id, trace.span_id = identify(block.header, root.printed_ns, audit_id)

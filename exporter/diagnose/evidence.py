@@ -6,13 +6,13 @@ from msgspec import Struct, field
 
 from exporter.diagnose import names
 from exporter.diagnose.resources import stored_resource
-from exporter.events import MILLISECOND, UNKNOWN, Cause, Item, Txn, WebhookCall
+from exporter.events import MILLISECOND, UNKNOWN, Cause, Item, Txn, TxnOperation, WebhookCall
 
 MIN_WAIT_NS = 250 * MILLISECOND
 
 # configuration:policy,webhook:policy.example.com,resource:apps/v1, Resource=deployments,...
 _WEBHOOK_NAME = re.compile(r"(?:^|,)webhook:([^,]+)")
-_OPERATIONS = {"Create": "create", "Delete": "delete"}
+_OPERATIONS: dict[str, TxnOperation] = {"Create": "create", "Delete": "delete"}
 
 
 class Evidence(Struct, gc=False):

@@ -16,3 +16,7 @@ def identify(header: str, total_ns: int, audit_id: str) -> tuple[str, str]:
     digest = blake2b(f"{header}{total_ns}".encode(), digest_size=24).hexdigest()
     trace_id = audit_id.replace("-", "").lower() if _match_uuid(audit_id) else _NIL
     return digest[:32] if trace_id == _NIL else trace_id, digest[32:]
+
+
+def identify_stall(node: str, start_ns: int) -> tuple[str, str]:
+    return identify(f"etcd stall on {node} at ", start_ns, "")

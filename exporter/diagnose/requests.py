@@ -7,8 +7,8 @@ Where the text still allows two readings, the value is left unknown.
 
 import re
 
-from exporter.diagnose.routes import match_route
-from exporter.events import UNKNOWN, Item, Request
+from exporter.events import UNKNOWN, VERBS, Item, Request
+from exporter.routes import match_route
 
 _HANDLER_VERBS = {
     "Get": "GET",
@@ -19,7 +19,6 @@ _HANDLER_VERBS = {
     "Patch": "PATCH",
     "Delete": "DELETE",
 }
-_VERBS = frozenset((*_HANDLER_VERBS.values(), "APPLY", "CONNECT"))
 _CONNECT_SUBRESOURCES = frozenset(("log", "exec", "attach", "portforward", "proxy"))
 _ADDRESS = r"[\da-fA-F.:]{2,45}+|unknown"
 _AGENT = ",user-agent:"
@@ -56,7 +55,7 @@ def read_request(root: Item) -> Request | None:
 
 def _read_fields(verb: str, fields: str) -> Request:
     rest, _, printed_verb = fields.rpartition(",verb:")
-    verb = printed_verb if printed_verb in _VERBS else verb
+    verb = printed_verb if printed_verb in VERBS else verb
     middles = list(_MIDDLE.finditer(rest))
     if len(middles) > 1:
         middles = _credible(middles, rest)

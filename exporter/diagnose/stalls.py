@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from msgspec import Struct, field
 
-from exporter.events import MILLISECOND, SECOND, Event, Item, Stall
+from exporter.events import MILLISECOND, SECOND, Item, Stall
 
 JOIN_WITHIN_NS = 100 * MILLISECOND
 # A wait is logged when it ends, up to the 60 s request timeout after it began.
@@ -28,7 +28,7 @@ class OpenStall(Struct, gc=False):
     # For each of its requests that also waited in an earlier stall, when that wait ended.
     earlier_waits_ns: list[int] = field(default_factory=list)
 
-    def as_event(self, source: str) -> Stall:
+    def as_event(self, source: str, version: str) -> Stall:
         return Stall(
             source,
             self.end_ns,
@@ -38,6 +38,7 @@ class OpenStall(Struct, gc=False):
             sorted(self.clients),
             sorted(self.leases),
             list(self.links),
+            version,
         )
 
 
@@ -59,9 +60,8 @@ def add_request(
     return grown_ns
 
 
-def close_due(stalls: list[OpenStall], source: str, now_ns: int, events: list[Event]) -> None:
-    while stalls and (stalls[0].end_ns + CLOSE_AFTER_NS <= now_ns or len(stalls) > MAX_OPEN_STALLS):
-        events.append(stalls.pop(0).as_event(source))
+def first_is_due(stalls: list[OpenStall], now_ns: int) -> bool:
+    return stalls[0].end_ns + CLOSE_AFTER_NS <= now_ns or len(stalls) > MAX_OPEN_STALLS
 
 
 def _cover(stalls: list[OpenStall], start_ns: int, end_ns: int) -> tuple[OpenStall, int]:

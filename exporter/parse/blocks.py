@@ -40,7 +40,7 @@ def read_block(source: str, block: OpenBlock, events: list[Event]) -> None:
     if end is None and (header is None or header.offset_seconds is None):
         events.append(IncompleteTrace(source, block.logged_ns))
         return
-    total_ns = parse_duration(end[1]) if end else header and header.total_ns
+    total_ns = parse_duration(end[1]) if end else 0
     if header is None or total_ns is None:
         events.append(Unparsed(source, block.logged_ns, "malformed"))
         return

@@ -37,6 +37,7 @@ class ParserState(Struct):
     cutter: Cutter = field(default_factory=Cutter)
     split_lines: parts.Parts = field(default_factory=dict)
     apiservers: dict[bytes, ApiserverState] = field(default_factory=dict)
+    fed_bytes: int = 0
     seen_a_record: bool = False
     last_record: LastRecord | None = None
 
@@ -60,6 +61,7 @@ class Parser:
         self._unnamed = self._apiserver(b"")
 
     def feed(self, data: bytes) -> list[Event]:
+        self.state.fed_bytes += len(data)
         for lines in self.state.cutter.cut(data):
             if lines is None:
                 self._too_long()

@@ -1,0 +1,1 @@
+"""Events to Prometheus families, one subject a file."""

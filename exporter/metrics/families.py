@@ -1,0 +1,165 @@
+"""Counters, gauges and histograms as plain numbers, which can be saved, with bounded label sets."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, product
+from math import prod
+from typing import ClassVar
+
+from msgspec import Struct
+from prometheus_client.core import Exemplar, Metric
+from prometheus_client.utils import floatToGoString
+
+from exporter.events import SECOND
+from exporter.printable import printable
+
+PREFIX = "apiserver_log_"
+BUCKETS_SECONDS = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 15, 30, 60)
+MAX_LABEL_CHARACTERS = 317  # the longest namespace/name
+IDLE_NS = 7 * 86_400 * SECOND
+OTHER = "other"
+FREE_TEXT = ()  # in place of the list of a label's values
+
+_BOUNDS_NS = [round(bound * SECOND) for bound in BUCKETS_SECONDS]
+_BOUND_LABELS = [*map(floatToGoString, BUCKETS_SECONDS), "+Inf"]
+
+Labels = tuple[str, ...]
+
+
+class Series(Struct, gc=False, array_like=True):
+    labels: Labels
+    seen_ns: int
+    values: list[int]  # a histogram's are each bucket's own count, and then the sum
+
+
+class Family:
+    """`labels` gives each label's values, or FREE_TEXT. Numbers are whole, so sums are exact."""
+
+    kind: ClassVar[str]
+    max_label_sets: ClassVar[int] = 300
+    _width: ClassVar[int] = 1
+
+    def __init__(self, name: str, help_text: str, /, **labels: Sequence[str]) -> None:
+        self.name = PREFIX + name
+        self.overflows = 0
+        self._help = help_text
+        self._labels = labels
+        self._scale = SECOND if "_seconds" in name else 1
+        # Folded sets count against the cap too, so some room is kept for them.
+        folded_sets = prod(len(values) or 1 for values in labels.values())
+        self._max_unfolded = self.max_label_sets - min(folded_sets, self.max_label_sets // 5)
+        self._none_idle_before_ns = 0
+        self._series: dict[Labels, Series] = {}
+        self.restore([])
+
+    def restore(self, saved: list[Series]) -> None:
+        at_zero = product(*self._labels.values())  # none if any label is free text
+        self._series = {labels: Series(labels, 0, [0] * self._width) for labels in at_zero}
+        for series in saved:
+            if (len(series.labels), len(series.values)) != (len(self._labels), self._width):
+                raise ValueError(f"{self.name} has a series of the wrong shape")
+            self._series[series.labels] = series
+
+    def snapshot(self) -> list[Series]:
+        return [Series(it.labels, it.seen_ns, it.values.copy()) for it in self._series.values()]
+
+    def metric(self, snapshot: list[Series]) -> Metric:
+        metric = Metric(self.name.removesuffix("_total"), self._help, self.kind)
+        for series in snapshot:
+            labels = dict(zip(self._labels, series.labels, strict=True))
+            for suffix, extra_labels, value, exemplar in self._samples(series):
+                metric.add_sample(self.name + suffix, labels | extra_labels, value, None, exemplar)
+        return metric
+
+    def _samples(
+        self, series: Series
+    ) -> Iterator[tuple[str, dict[str, str], float, Exemplar | None]]:
+        yield "", {}, series.values[0] / self._scale, None
+
+    def _admit(self, labels: Labels, at_ns: int) -> Series:
+        """The series for labels that have none as they stand."""
+        labels = tuple(printable(value, MAX_LABEL_CHARACTERS) for value in labels)
+        if labels not in self._series and not self._make_room(at_ns):
+            self.overflows += 1
+            pairs = zip(labels, self._labels.values(), strict=True)
+            labels = tuple(value if value in fixed else OTHER for value, fixed in pairs)
+            if labels not in self._series and len(self._series) >= self.max_label_sets - 1:
+                labels = (OTHER,) * len(labels)
+        if labels not in self._series:
+            self._series[labels] = Series(labels, at_ns, [0] * self._width)
+        return self._series[labels]
+
+    def _make_room(self, at_ns: int) -> bool:
+        if len(self._series) < self._max_unfolded:
+            return True
+        if at_ns < self._none_idle_before_ns:
+            return False
+        idlest = min(self._series.values(), key=lambda series: series.seen_ns)
+        self._none_idle_before_ns = idlest.seen_ns + IDLE_NS
+        if at_ns < self._none_idle_before_ns:
+            return False
+        self._forget(idlest.labels)
+        return True
+
+    def _forget(self, labels: Labels) -> None:
+        del self._series[labels]
+
+
+class Counter(Family):
+    kind = "counter"
+
+    def add(self, labels: Labels, at_ns: int, amount: int = 1) -> None:
+        series = self._series.get(labels) or self._admit(labels, at_ns)
+        series.seen_ns = at_ns
+        series.values[0] += amount
+
+
+class Gauge(Family):
+    kind = "gauge"
+
+    def raise_to(self, labels: Labels, at_ns: int, value: int) -> None:
+        series = self._series.get(labels) or self._admit(labels, at_ns)
+        series.seen_ns = at_ns
+        series.values[0] = max(series.values[0], value)
+
+
+class Histogram(Family):
+    kind = "histogram"
+    max_label_sets = 100
+    _width = len(_BOUND_LABELS) + 1
+
+    def __init__(self, name: str, help_text: str, /, **labels: Sequence[str]) -> None:
+        super().__init__(name, help_text, **labels)
+        # By labels and bucket, the latest trace id with its duration and time. Never saved.
+        self._exemplars: dict[tuple[Labels, int], tuple[str, int, int]] = {}
+
+    def observe(self, labels: Labels, at_ns: int, duration_ns: int, trace_id: str) -> None:
+        series = self._series.get(labels) or self._admit(labels, at_ns)
+        series.seen_ns = at_ns
+        bucket = bisect_left(_BOUNDS_NS, duration_ns)
+        series.values[bucket] += 1
+        series.values[-1] += duration_ns
+        if trace_id:
+            self._exemplars[series.labels, bucket] = (trace_id, duration_ns, at_ns)
+
+    def _samples(
+        self, series: Series
+    ) -> Iterator[tuple[str, dict[str, str], float, Exemplar | None]]:
+        counts = list(accumulate(series.values[:-1]))
+        for bucket, (bound, count) in enumerate(zip(_BOUND_LABELS, counts, strict=True)):
+            exemplar = None
+            if latest := self._exemplars.get((series.labels, bucket)):
+                trace_id, duration_ns, at_ns = latest
+                exemplar = Exemplar({"trace_id": trace_id}, duration_ns / SECOND, at_ns / SECOND)
+            yield "_bucket", {"le": bound}, count, exemplar
+        yield "_count", {}, counts[-1], None
+        yield "_sum", {}, series.values[-1] / SECOND, None
+
+    def _forget(self, labels: Labels) -> None:
+        super()._forget(labels)
+        for bucket in range(len(_BOUND_LABELS)):
+            self._exemplars.pop((labels, bucket), None)
+
+
+def families_of(*subjects: object) -> list[Family]:
+    return [it for subject in subjects for it in vars(subject).values() if isinstance(it, Family)]

@@ -1,0 +1,32 @@
+"""Slow requests on leases."""
+
+from exporter.events import Lease, Trace
+from exporter.metrics.families import FREE_TEXT, Counter, Gauge, Histogram
+from exporter.metrics.requests import ONLY_SLOW
+
+
+class LeaseMetrics:
+    def __init__(self) -> None:
+        self.duration = Histogram(
+            "slow_lease_request_duration_seconds",
+            f"Time in the handler for requests on a Lease. {ONLY_SLOW}",
+            lease=FREE_TEXT,
+        )
+        self.at_risk = Counter(
+            "lease_requests_at_risk_total",
+            "Slow requests on a leader lease that failed, or took at least half of its deadline.",
+            lease=FREE_TEXT,
+        )
+        self.last_at_risk = Gauge(
+            "lease_last_at_risk_timestamp_seconds",
+            "The log's time of the latest request that put a leader lease at risk.",
+            lease=FREE_TEXT,
+        )
+
+    def see_request(self, trace: Trace, lease: Lease) -> None:
+        labels, at_ns = (lease.name,), trace.at_ns
+        self.duration.observe(labels, at_ns, trace.root.printed_ns, trace.trace_id)
+        if lease.deadline_ns is not None:  # at 0, so that rate() sees the first one at risk
+            self.at_risk.add(labels, at_ns, int(lease.at_risk))
+        if lease.at_risk:
+            self.last_at_risk.raise_to(labels, at_ns, at_ns)
