@@ -1,0 +1,1 @@
+"""Traces and stalls to OTLP spans, and their delivery."""
