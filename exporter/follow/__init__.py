@@ -1,0 +1,1 @@
+"""Finds log files, reads them through rotations, and keeps the state file."""

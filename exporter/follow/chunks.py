@@ -1,0 +1,12 @@
+"""What reading gives, from files that are followed or read once."""
+
+from msgspec import Struct
+
+CHUNK_BYTES = 256 << 10
+
+
+class Chunk(Struct, gc=False):
+    log: str  # the chunks of one log are one stream of bytes, whichever files they came from
+    source: str  # whose log it is
+    written_ns: int  # when its file was last written
+    data: bytes  # empty where the stream ends or breaks off

@@ -1,0 +1,71 @@
+"""What file names say: which files are one log, in what order, and whose log it is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+# 0.log.20240514-080210.gz from the kubelet; syslog.2 and a.log-20240514 from logrotate
+_ROTATION = re.compile(r"(.+?)(?:[.-](\d+(?:-\d+)*(?:\.\d+)?))?(\.gz)?", re.DOTALL)
+_LOG_ROTATION = re.compile(r"(.+\.log)(?:[.-](\d[\d.T_-]*?))?(\.gz)?", re.DOTALL)
+_COUNTED_DIGITS = 4  # a shorter suffix counts back from the newest; a longer one is a date
+# 3.log, for a container's fourth start
+_CONTAINER_LOG = re.compile(r"(\d{1,9})\.log")
+# kube-system_kube-apiserver-cp1_5f1c0e2a
+_POD_DIRECTORY = re.compile(r"[^_]+_([^_]+)_[^_]+")
+_APISERVER_CONTAINER = "kube-apiserver"
+
+
+def group_rotations(names: Iterable[str], live_names: Collection[str] = ()) -> dict[str, list[str]]:
+    """The file names of one directory by the name of their live file, each list oldest first.
+
+    `node-2` is a rotation of `node` only if that is among the names or `live_names`.
+    """
+    present = set(names)
+    logs = defaultdict(list)
+    for name in present:
+        if name.endswith(".gz") and name.removesuffix(".gz") in present:
+            continue  # the same bytes, and perhaps still being written
+        match = _LOG_ROTATION.fullmatch(name) or _ROTATION.fullmatch(name)
+        live, suffix, packed = match.groups("") if match else (name, "", "")
+        if not (live.endswith(".log") or live in present or live in live_names):
+            live, suffix = name.removesuffix(".gz"), ""
+        logs[live].append((_age(suffix, bool(packed)), name))
+    return {live: [name for _, name in sorted(files)] for live, files in logs.items()}
+
+
+def _age(suffix: str, packed: bool) -> tuple[int, int, str]:
+    if not suffix:
+        return (2 if packed else 3), 0, ""
+    if suffix.isdecimal() and len(suffix) <= _COUNTED_DIGITS:
+        return 0, -int(suffix), ""
+    return 1, 0, suffix
+
+
+def container_start(log: Path) -> int | None:
+    match = _CONTAINER_LOG.fullmatch(log.name)
+    return int(match[1]) if match else None
+
+
+def source_of(log: Path) -> str:
+    """One name for all the logs of one apiserver, through container restarts and new pods."""
+    if container_start(log) is None:
+        return str(log)
+    if (pod := _POD_DIRECTORY.fullmatch(log.parent.parent.name)) is None:
+        return str(log.parent)
+    return pod[1] if log.parent.name == _APISERVER_CONTAINER else f"{pod[1]}/{log.parent.name}"
+
+
+def oldest_first(written_ns: dict[Path, int]) -> list[Path]:
+    """Logs, given when each was last written, with those of one container kept in its order."""
+
+    def container(log: Path) -> Path:
+        return log if container_start(log) is None else log.parent
+
+    latest_ns: dict[Path, int] = {}
+    for log, at_ns in written_ns.items():
+        latest_ns[container(log)] = max(at_ns, latest_ns.get(container(log), 0))
+    return sorted(
+        written_ns,
+        key=lambda log: (latest_ns[container(log)], container(log), container_start(log) or 0),
+    )

@@ -1,0 +1,122 @@
+"""The state directory: locked against a second exporter, and written off the thread that reads."""
+
+import fcntl
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+from threading import Condition, Thread
+
+from exporter.errors import Failure
+from exporter.notices import Notices
+
+NAME = "state.json"
+RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class StateFile:
+    def __init__(self, directory: Path) -> None:
+        self.path = directory / NAME
+        self._notices = Notices(log)
+        self._lock: int | None = None
+        self._pending: bytes | None = None
+        self._closed = False
+        self._changed = Condition()
+        try:
+            self._take_directory()
+        except BlockingIOError:
+            raise Failure(
+                f"another exporter is using {directory}: stop it, or give this one its own "
+                "--state.dir"
+            ) from None
+        except OSError as error:
+            self._warn(error)
+        Thread(target=self._keep_writing, name="state", daemon=True).start()
+
+    def load(self) -> bytes | None:
+        try:
+            return self.path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def set_aside(self) -> None:
+        """Keep a file that cannot be used, for whoever wants to know why."""
+        with suppress(OSError):
+            self.path.replace(self.path.with_suffix(".json.unusable"))
+
+    def save(self, content: bytes) -> None:
+        """Returns at once. While the disk is slow, only the latest content waits for it."""
+        with self._changed:
+            self._pending = content
+            self._changed.notify_all()
+
+    def wait(self, seconds: float) -> None:
+        """Until the latest content is on disk, or has failed to get there."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._pending is None, seconds)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            # A write that is stuck keeps the lock until the process ends.
+            if self._lock is not None and self._pending is None:
+                os.close(self._lock)
+                self._lock = None
+
+    def _take_directory(self) -> None:
+        if self._lock is None:
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            descriptor = os.open(self.path.parent, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                os.close(descriptor)
+                raise
+            self._lock = descriptor
+
+    def _keep_writing(self) -> None:
+        failed: bytes | None = None
+        while True:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._pending or self._closed, RETRY_SECONDS if failed else None
+                )
+                if self._closed:
+                    return
+                self._pending = content = self._pending or failed
+            failed = None if content is None or self._write(content) else content
+            with self._changed:
+                if self._pending is content:
+                    self._pending = None
+                self._changed.notify_all()
+
+    def _write(self, content: bytes) -> bool:
+        draft = self.path.with_suffix(".json.tmp")
+        try:
+            if self._lock is not None and not os.fstat(self._lock).st_nlink:
+                os.close(self._lock)  # the directory was deleted
+                self._lock = None
+            self._take_directory()
+            # Open blocks hold object names and addresses, like the log itself.
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                # The directory is not synced: after a power cut, the previous state will do.
+                os.fsync(file.fileno())
+            draft.replace(self.path)
+        except OSError as error:
+            self._warn(error)
+            return False
+        self._notices.clear("write", f"{self.path} can be written again")
+        return True
+
+    def _warn(self, error: OSError) -> None:
+        self._notices.warn(
+            "write",
+            f"cannot write {self.path}: {error.strerror}; counting goes on, but a restart will "
+            "not resume from here until --state.dir is writable and has room",
+        )
