@@ -1,0 +1,49 @@
+"""Numbers, times and names as people read them."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from exporter.events import MILLISECOND, SECOND, Cause
+
+CAUSES: dict[Cause, str] = {
+    "etcd_txn": "etcd txn",
+    "storage_read": "storage read (inferred)",
+    "webhook": "webhook",
+    "response": "response",
+    "unknown": "unknown",
+}
+
+
+def duration(ns: int) -> str:
+    if ns < SECOND - MILLISECOND // 2:
+        return f"{ns / MILLISECOND:.0f} ms"
+    if ns < 120 * SECOND:
+        return f"{ns / SECOND:.1f}".removesuffix(".0") + " s"
+    if ns < 7_200 * SECOND:
+        return f"{ns / (60 * SECOND):.0f} min"
+    return f"{ns / (3_600 * SECOND):.1f}".removesuffix(".0") + " h"
+
+
+def counted(count: int, noun: str, verb: str = "") -> str:
+    """counted(2, "request", "was|were") is "2 requests were"."""
+    one, _, many = verb.partition("|")
+    return f"{count:,} {noun}{'s' * (count != 1)} {one if count == 1 else many}".rstrip()
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+def listed(names: Sequence[str], limit: int = 3) -> str:
+    shown = [*names[:limit], f"{len(names) - limit} more"] if len(names) > limit else list(names)
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def moment(ns: int, zone: tzinfo | None) -> datetime:
+    return (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=ns // 1000)).astimezone(
+        zone or UTC
+    )
+
+
+def rfc3339(ns: int, zone: tzinfo | None) -> str:
+    return moment(ns, zone).isoformat(timespec="milliseconds").replace("+00:00", "Z")

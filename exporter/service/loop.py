@@ -1,0 +1,93 @@
+"""When the reader does what."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from exporter.follow.waker import Waker
+from exporter.service.reader import Reader
+
+POLL_SECONDS = 0.1
+TICK_SECONDS = 1
+SAVE_SECONDS = 3
+RESCAN_SECONDS = 5  # for the events that inotify drops
+HUNG_SECONDS = 30
+DISK_PATIENCE_SECONDS = 3
+
+
+class _Every:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._next = time.monotonic() + seconds
+
+    def is_due(self) -> bool:
+        if (now := time.monotonic()) < self._next:
+            return False
+        self._next = now + self._seconds
+        return True
+
+
+class Loop:
+    def __init__(self, reader: Reader, on_tick: Callable[[], None]) -> None:
+        self.ready = False
+        self.stopping = False  # a signal handler may set it
+        self._reader, self._on_tick = reader, on_tick
+        self._started = False
+        self._beat_at = time.monotonic()
+        self._tick, self._save = _Every(TICK_SECONDS), _Every(SAVE_SECONDS)
+
+    def is_alive(self) -> bool:
+        return time.monotonic() - self._beat_at < HUNG_SECONDS
+
+    def catch_up(self) -> None:
+        """Read what the logs hold, and become ready, unless told to stop first."""
+        self._started = self._finish(self._reader.start())
+        if self._started and self._turn(tick=True):
+            self._reader.save(DISK_PATIENCE_SECONDS)
+            self.ready = True
+
+    def follow(self) -> None:
+        follower, waker, rescan = self._reader.follower, Waker(), _Every(RESCAN_SECONDS)
+        waker.watch(follower.listing.directories)
+        while not self.stopping:
+            time.sleep(POLL_SECONDS)
+            if waker.take_change() | rescan.is_due() or follower.wants_scan:
+                follower.scan()
+                waker.watch(follower.listing.directories)
+            self._turn(self._tick.is_due())
+        waker.close()
+
+    def end(self, flush: Callable[[], None]) -> None:
+        if self.ready:  # the last lines before the signal, unless they are a backlog
+            deadline = time.monotonic() + TICK_SECONDS
+            for _ in self._reader.read():
+                if time.monotonic() > deadline:
+                    break
+        flush()
+        if self._started:
+            self._reader.save(DISK_PATIENCE_SECONDS)
+        self._reader.close()
+
+    def _turn(self, tick: bool) -> bool:
+        reader, began_ns, before = self._reader, time.time_ns(), self._reader.health.read_bytes
+        if not self._finish(reader.read()):
+            return False
+        if tick and not reader.follower.wants_scan:
+            reader.pass_time(began_ns)
+        if tick or reader.health.read_bytes != before:
+            reader.assess()
+            self._on_tick()
+        self._breathe()
+        return True
+
+    def _finish(self, steps: Iterator[None]) -> bool:
+        """False if told to stop on the way."""
+        for _ in steps:
+            self._breathe()
+            if self.stopping:
+                return False
+        return True
+
+    def _breathe(self) -> None:
+        self._beat_at = time.monotonic()
+        if self._started and self._save.is_due():
+            self._reader.save()

@@ -1,0 +1,128 @@
+"""Follows the logs into the pipeline, one turn at a time, from where the last process stopped."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from exporter.events import ReadingHealth
+from exporter.follow.chunks import Chunk
+from exporter.follow.follower import Follower
+from exporter.follow.piped import STDIN, Piped
+from exporter.metrics.collector import LogMetrics
+from exporter.notices import Notices
+from exporter.pipeline import Output, Pipeline
+from exporter.service import saved
+from exporter.service.acknowledged import Acknowledged
+from exporter.service.blindness import Blindness
+from exporter.service.checkpoints import Checkpoints
+from exporter.service.resend import resend
+from exporter.service.saved import Checkpoint
+from exporter.settings import Service, Settings
+
+if TYPE_CHECKING:
+    from exporter.service.sending import Sending
+
+log = logging.getLogger(__name__)
+
+
+class Reader:
+    """It never sleeps. Its generators yield after each chunk, when its state can be saved."""
+
+    def __init__(
+        self,
+        service: Service,
+        settings: Settings,
+        sending: "Sending | None" = None,
+        more_outputs: Sequence[Output] = (),
+    ) -> None:
+        self.health = ReadingHealth()
+        self.metrics = LogMetrics(settings.slow_txn_threshold_ns)
+        self._service, self._settings, self._sending = service, settings, sending
+        self._patterns = [path for path in service.paths if path != STDIN]
+        self._piped = Piped(self.health) if STDIN in service.paths else None
+        self._acknowledged: Acknowledged | None = None
+        self._notices = Notices(log)
+        self.blindness = Blindness(self._patterns, settings.assume_traces)
+
+        directory = service.state_directory
+        self.checkpoints = Checkpoints(directory, self.metrics) if directory else None
+        self._saved = self.checkpoints.load() if self.checkpoints else None
+        start = self._saved.current if self._saved else Checkpoint()
+        start.stages.parsers.pop(STDIN, None)  # a new pipe does not go on from the old one
+        observers = (self.metrics, sending, self.checkpoints)
+        outputs = [*(it.observe for it in observers if it), *more_outputs]
+        self.pipeline = Pipeline(settings, outputs, start.stages, live=True)
+        self.follower = Follower(self._patterns, start.positions, self.health)
+
+    def start(self) -> Iterator[None]:
+        """Find the place to read from. Until this has ended, there is nothing new to save."""
+        self.follower.scan()
+        if self._saved and self.health.gaps:
+            log.warning("the saved position is gone, so the counters start again from zero")
+            self.metrics.restore({})
+        elif self.checkpoints and self.checkpoints.was_unusable:
+            self.health.gaps += 1
+            self.follower.skip_to_end()
+        elif self._service.start_at_end and not self._saved:
+            self.follower.skip_to_end()
+        state, self._saved = self._saved, None
+        if sending := self._sending:
+            delivered = state.delivered if state else None
+            frozen = saved.freeze(delivered or self._checkpoint())
+            self._acknowledged = Acknowledged(frozen, sending.delivery)
+            if state and delivered:
+                yield from resend(
+                    self._patterns,
+                    self._settings,
+                    delivered,
+                    state.current,
+                    sending.observe,
+                    self.health,
+                )
+
+    def read(self) -> Iterator[None]:
+        """What the logs hold now."""
+        for chunk in chain(self.follower.read(), self._piped.read() if self._piped else ()):
+            self._feed(chunk)
+            yield
+
+    def pass_time(self, now_ns: int) -> None:
+        """All that was written by `now_ns` must have been read."""
+        written_ns = self.follower.newest_logs()
+        if self._piped:
+            written_ns[STDIN] = self._piped.written_ns
+        for name, at_ns in written_ns.items():
+            self.pipeline.idle(name, max(now_ns - at_ns, 0))
+
+    def assess(self) -> None:
+        piping = self._piped is not None and not self._piped.ended
+        self.blindness.assess(self.follower.listing, piping, self.pipeline)
+        self.health.blind = tuple(self.blindness.reasons)
+
+    def save(self, wait_seconds: float = 0) -> None:
+        if self.checkpoints:
+            self.checkpoints.save_if_changed(self._checkpoint(), self._acknowledged)
+            self.checkpoints.file.wait(wait_seconds)
+
+    def close(self) -> None:
+        self.follower.close()
+        if self.checkpoints:
+            self.checkpoints.file.close()
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.follower.positions(), self.pipeline.stages)
+
+    def _feed(self, chunk: Chunk) -> None:
+        try:
+            self.pipeline.feed(chunk)
+        except Exception as error:
+            # A restart would meet the same bytes and fail again, all through the incident.
+            self.pipeline.forget(chunk.log)
+            self.health.gaps += 1
+            log.debug("the fault's traceback", exc_info=True)
+            self._notices.warn(
+                "fault",
+                f"skipped {len(chunk.data)} bytes of {chunk.log} after {type(error).__name__} in "
+                "the exporter: please report it, with the output of --log.level debug",
+            )

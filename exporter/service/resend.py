@@ -1,0 +1,38 @@
+"""Reads again, for spans alone, what the last process counted but could not deliver."""
+
+from collections.abc import Iterator, Sequence
+
+from exporter.events import ReadingHealth
+from exporter.follow.chunks import Chunk
+from exporter.follow.follower import Follower
+from exporter.pipeline import Output, Pipeline
+from exporter.service.saved import Checkpoint
+from exporter.settings import Settings
+
+
+def resend(
+    patterns: Sequence[str],
+    settings: Settings,
+    delivered: Checkpoint,
+    current: Checkpoint,
+    output: Output,
+    health: ReadingHealth,
+) -> Iterator[None]:
+    """Yields after each chunk."""
+    own_health = ReadingHealth()
+    follower = Follower(patterns, delivered.positions, own_health, at_stake="spans")
+    pipeline = Pipeline(settings, [output], delivered.stages, live=True)
+    try:
+        follower.scan()
+        for chunk in follower.read(up_to=current.positions):
+            pipeline.feed(chunk)
+            yield
+    finally:
+        follower.close()
+        health.gaps += own_health.gaps
+    # Time alone may have closed blocks and stalls since. What is still open is left to the caller.
+    for log in list(pipeline.stages.parsers):
+        still_open = current.stages.parsers.get(log)
+        if not (still_open and any(it.blocks.by_tag for it in still_open.apiservers.values())):
+            pipeline.feed(Chunk(log, "", 0, b""))
+    pipeline.advance({source: it.clock_ns for source, it in current.stages.apiservers.items()})

@@ -1,0 +1,34 @@
+"""What the flags come to."""
+
+from datetime import tzinfo
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from exporter.diagnose.leases import Deadlines
+from exporter.events import MILLISECOND
+from exporter.spans.receiver import Receiver
+
+DEFAULT_PATH = "/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log"
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """How a log is read, by any command."""
+
+    zone: tzinfo | None = None
+    slow_txn_threshold_ns: int = 100 * MILLISECOND
+    deadlines: Deadlines = field(default_factory=Deadlines)
+    assume_traces: bool = False
+    node: str = ""
+    cluster: str = ""
+    receiver: Receiver | None = None
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    """What `run` needs besides."""
+
+    paths: list[str]
+    address: tuple[str, int]
+    ui: bool = False
+    state_directory: Path | None = None
+    start_at_end: bool = False
