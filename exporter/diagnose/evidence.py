@@ -2,84 +2,85 @@
 
 import re
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from exporter.diagnose import names
-from exporter.diagnose.resources import stored_resource
-from exporter.events import MILLISECOND, UNKNOWN, Cause, Item, Txn, TxnOperation, WebhookCall
+from exporter.diagnose.resources import stored
+from exporter.events import MILLISECOND, UNKNOWN, Cause, Item, Txn, WebhookCall
 
 MIN_WAIT_NS = 250 * MILLISECOND
 
 # configuration:policy,webhook:policy.example.com,resource:apps/v1, Resource=deployments,...
 _WEBHOOK_NAME = re.compile(r"(?:^|,)webhook:([^,]+)")
-_OPERATIONS: dict[str, TxnOperation] = {"Create": "create", "Delete": "delete"}
 
 
 class Evidence(Struct, gc=False):
-    work: list[Item] = field(default_factory=list)  # the items that show a kind of work
-    waits: list[Item] = field(default_factory=list)  # those in which etcd did not answer
-    txns: list[Txn] = field(default_factory=list)
-    webhook_calls: list[WebhookCall] = field(default_factory=list)
+    work: list[Item]  # the items that show a kind of work
+    waits: list[Item]  # those in which etcd did not answer
+    txns: list[Txn]
+    webhook_calls: list[WebhookCall]
     error: str = ""
 
 
 def gather(root: Item) -> Evidence:
     """Also marks each item with the work that it shows. The timings must be settled."""
-    evidence = Evidence()
+    evidence = Evidence([], [], [], [])
     _gather(root, names.READ_STEPS.get(root.name.partition(" ")[0], ""), evidence)
     return evidence
 
 
 def _gather(block: Item, read_step: str, evidence: Evidence) -> bool:
     """Returns whether a webhook of any kind was called in the block."""
-    txn_calls, commits, hooked = [], [], False
+    called, hooked, commits = False, False, []
     for item in block.children or ():
-        name = item.name
         if item.children is not None:
             hooked = _gather(item, "", evidence) or hooked
             continue
+        name = item.name
         if item.error:
             evidence.error = item.error
         if name.startswith(names.TXN_CALL):
-            txn_calls.append(item)
-        elif name == names.TXN_COMMITTED:
-            commits.append(item)
-        elif name == names.RESPONSE_WRITTEN:
-            _note(item, "response", evidence)
+            called = True
+            _note_txn(block, item, evidence)
         elif name == read_step:
             _note(item, "storage_read", evidence)
             if name == names.READ_STEPS["Get"] and item.printed_ns >= MIN_WAIT_NS:
                 evidence.waits.append(item)
-    if steps := txn_calls or commits:
-        _note_txns(block, steps, evidence)
+        elif name == names.RESPONSE_WRITTEN:
+            _note(item, "response", evidence)
+        elif name == names.TXN_COMMITTED:
+            commits.append(item)
+    if called:
         return hooked
-    return _note_block(block, hooked, evidence)
+    for commit in commits:
+        _note_txn(block, commit, evidence)
+    role = "" if commits else names.role_of(block.name)
+    return _note_block(block, role, hooked, evidence) if role else hooked
 
 
-def _note_txns(block: Item, steps: list[Item], evidence: Evidence) -> None:
-    operation = _OPERATIONS.get(block.name.partition(" ")[0], "update")
-    group, resource = stored_resource(block)
-    for step in steps:
-        _note(step, "etcd_txn", evidence)
-        failed = bool(step.error) or step.name == names.TXN_FAILED
-        evidence.txns.append(Txn(operation, group, resource, max(step.printed_ns, 0), failed))
-        if step.printed_ns >= MIN_WAIT_NS:
-            evidence.waits.append(step)
+def _note_txn(block: Item, step: Item, evidence: Evidence) -> None:
+    _note(step, "etcd_txn", evidence)
+    operation, group, resource = stored(block)
+    duration_ns = step.printed_ns if step.printed_ns > 0 else 0
+    failed = step.error != "" or step.name == names.TXN_FAILED
+    evidence.txns.append(Txn(operation, group, resource, duration_ns, failed))
+    if duration_ns >= MIN_WAIT_NS:
+        evidence.waits.append(step)
 
 
-def _note_block(block: Item, hooked: bool, evidence: Evidence) -> bool:
-    name, duration_ns = block.name, block.end_ns - block.start_ns
-    if name in names.ADMISSION_WEBHOOKS:
+def _note_block(block: Item, role: names.Role, hooked: bool, evidence: Evidence) -> bool:
+    duration_ns = block.end_ns - block.start_ns
+    if role == "admission":
         _note(block, "webhook", evidence)
         match = _WEBHOOK_NAME.search(block.fields)
         evidence.webhook_calls.append(WebhookCall(match[1] if match else UNKNOWN, duration_ns))
-    elif name == names.SERIALIZE:
+    elif role == "serialize":
         _note(block, "response", evidence)
-    elif not hooked and names.is_storage_read(name):  # a read may wait for a conversion webhook
+    elif role == "read" and not hooked:  # a read may wait for a conversion webhook
         _note(block, "storage_read", evidence)
-        if name == names.CACHER_GET and duration_ns >= MIN_WAIT_NS:
+        if block.name == names.CACHER_GET and duration_ns >= MIN_WAIT_NS:
             evidence.waits.append(block)
-    return hooked or names.is_webhook(name)
+    return hooked or role in ("admission", "other_webhook")
 
 
 def _note(item: Item, work: Cause, evidence: Evidence) -> None:

@@ -1,5 +1,18 @@
 """The names that kube-apiserver gives its blocks and steps."""
 
+from typing import Literal
+
+Role = Literal["", "admission", "other_webhook", "read", "serialize"]
+
+HANDLER_VERBS = {
+    "Get": "GET",
+    "List": "LIST",
+    "WatchList": "WATCH",
+    "Create": "POST",
+    "Update": "PUT",
+    "Patch": "PATCH",
+    "Delete": "DELETE",
+}
 TXN_CALL = "Txn call"  # then finished (1.25), or completed, succeeded or failed (from 1.26)
 TXN_FAILED = "Txn call failed"
 TXN_COMMITTED = "Transaction committed"  # the txn step up to 1.24; later it follows the real one
@@ -18,13 +31,19 @@ def is_etcd3(name: str) -> bool:
     return " etcd3" in name
 
 
-def is_storage_read(name: str) -> bool:
-    """cacher list, cacher.GetList, Get etcd3, List etcd3"""
-    if name.startswith("cacher"):
-        return name != "cacher.Watch"
-    return name.startswith(("Get", "List")) and is_etcd3(name)
-
-
 def is_webhook(name: str) -> bool:
     """Also Call conversion webhook and Call Audit Events webhook, which admit nothing."""
     return name.startswith("Call ") and name.endswith(" webhook")
+
+
+def role_of(name: str) -> Role:
+    if name in HANDLER_VERBS:  # most blocks, which can be spared the rest
+        return ""
+    if is_webhook(name):
+        return "admission" if name in ADMISSION_WEBHOOKS else "other_webhook"
+    # cacher list, cacher.GetList, Get etcd3, List etcd3
+    if name.startswith("cacher") and name != "cacher.Watch":
+        return "read"
+    if name.startswith(("Get", "List")) and is_etcd3(name):
+        return "read"
+    return "serialize" if name == SERIALIZE else ""

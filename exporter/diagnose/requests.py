@@ -7,18 +7,10 @@ Where the text still allows two readings, the value is left unknown.
 
 import re
 
+from exporter.diagnose.names import HANDLER_VERBS
 from exporter.events import UNKNOWN, VERBS, Item, Request
 from exporter.routes import match_route
 
-_HANDLER_VERBS = {
-    "Get": "GET",
-    "List": "LIST",
-    "WatchList": "WATCH",
-    "Create": "POST",
-    "Update": "PUT",
-    "Patch": "PATCH",
-    "Delete": "DELETE",
-}
 _CONNECT_SUBRESOURCES = frozenset(("log", "exec", "attach", "portforward", "proxy"))
 _ADDRESS = r"[\da-fA-F.:]{2,45}+|unknown"
 _AGENT = ",user-agent:"
@@ -30,6 +22,13 @@ _AGENT = ",user-agent:"
 _MIDDLE = re.compile(
     r",protocol:(HTTP/[\d.]{1,5}),resource:([^,/]{0,253}+),scope:\w{0,9},url:(?=/)"
 )
+# The usual case, in which no value could pass for a key. It needs none of the care below.
+_match_plain = re.compile(
+    r"accept:[^:]*+:(?<=,audit-id:)([^,]*+),client:([^,]*+)"
+    r"(?:,api-group:[^,]*+,api-version:[^,]*+,name:[^,]*+,subresource:[^,]*+,namespace:[^,]*+|)"
+    r",protocol:([^,]*+),resource:[^,]*+,scope:[^,]*+,url:(/[^,]*+)"
+    rf",user-agent:([^,]*+),verb:({'|'.join(VERBS)})"
+).fullmatch
 _SENDER = re.compile(rf",audit-id:(.{{0,64}}?),client:({_ADDRESS})(?=,api-group:|\Z)", re.DOTALL)
 _PLAIN_SENDER = re.compile(r"([^,]*+),client:([^,]*+)")
 # 1.16 to 1.25, which gained these one by one:
@@ -44,10 +43,13 @@ def read_request(root: Item) -> Request | None:
     """None if the block is not a request handler's."""
     handler, _, path = root.name.partition(" ")
     fields = root.fields
-    if (verb := _HANDLER_VERBS.get(handler)) is None:
+    if (verb := HANDLER_VERBS.get(handler)) is None:
         return None
     if path:  # to 1.15: "Get /api/v1/nodes/a"
         return _request(verb, path) if path.startswith("/") else None
+    if plain := _match_plain(fields):
+        audit_id, address, protocol, path, agent, verb = plain.groups()
+        return _request(verb, path, audit_id, address, protocol, agent)
     if fields.startswith("url:"):
         return _read_old_fields(verb, fields.removeprefix("url:"))
     return _read_fields(verb, fields)

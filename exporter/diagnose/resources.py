@@ -1,9 +1,9 @@
-"""Which resource a storage block is about, spelled as in apiserver_request_total."""
+"""What a storage block did, and to which resource, spelled as in apiserver_request_total."""
 
 import re
 from functools import lru_cache
 
-from exporter.events import UNKNOWN, Item
+from exporter.events import UNKNOWN, Item, TxnOperation
 
 # type:*coordination.Lease                                          1.16 to 1.25
 # type:*coordination.Lease,resource:leases.coordination.k8s.io      1.26 to 1.33
@@ -23,17 +23,22 @@ _GROUPS = {
     "flowcontrol": "flowcontrol.apiserver.k8s.io",
     "apiserverinternal": "internal.apiserver.k8s.io",
 }
+_OPERATIONS: dict[str, TxnOperation] = {"Create": "create", "Delete": "delete"}
 _NO_PACKAGE = re.compile(r"unstructured|v\d\w*")
 
 
-def stored_resource(block: Item) -> tuple[str, str]:
-    """The group and the resource."""
+def stored(block: Item) -> tuple[TxnOperation, str, str]:
+    """The operation, the group and the resource."""
     # The key comes first and is free text. Up to 1.15 the type is in the block's name.
     described = block.fields.rpartition("type:")[2] or block.name.rpartition(" ")[2]
-    return _resource(described[:_TYPE_FIELDS_CHARACTERS])
+    return _stored(block.name[:6], described[:_TYPE_FIELDS_CHARACTERS])
 
 
 @lru_cache(maxsize=512)
+def _stored(verb: str, type_fields: str) -> tuple[TxnOperation, str, str]:
+    return _OPERATIONS.get(verb, "update"), *_resource(type_fields)
+
+
 def _resource(type_fields: str) -> tuple[str, str]:
     if (match := _TYPE_FIELDS.match(type_fields)) is None:
         return UNKNOWN, UNKNOWN

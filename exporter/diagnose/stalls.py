@@ -66,6 +66,12 @@ def first_is_due(stalls: list[OpenStall], now_ns: int) -> bool:
 
 def _cover(stalls: list[OpenStall], start_ns: int, end_ns: int) -> tuple[OpenStall, int]:
     """The stall that now covers this stretch, and how much of it is new. `stalls` is in order."""
+    if (
+        stalls and (last := stalls[-1]).start_ns <= start_ns <= last.end_ns
+    ):  # as all through a storm
+        added_ns = end_ns - last.end_ns if end_ns > last.end_ns else 0
+        last.end_ns += added_ns
+        return last, added_ns
     at = bisect_left(stalls, start_ns - JOIN_WITHIN_NS, key=_end_ns)
     if at == len(stalls) or stalls[at].start_ns > end_ns + JOIN_WITHIN_NS:
         stalls.insert(at, OpenStall(start_ns, end_ns))

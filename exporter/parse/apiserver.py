@@ -6,7 +6,7 @@ from datetime import tzinfo
 from msgspec import Struct, field
 
 from exporter.events import SECOND, Event, Seen, WebhookFailure
-from exporter.parse.blocks import OpenBlock, match_tag, read_block
+from exporter.parse.blocks import OpenBlock, match_tag, read_block, split_block
 from exporter.parse.calendar import Calendar
 from exporter.parse.envelopes import Line
 from exporter.parse.headers import read_header
@@ -45,15 +45,32 @@ class Apiserver:
         self._undated: list[tuple[Event, bytes]] = []
 
     def take_record(self, record: Record, line: Line) -> None:
-        if tag := match_tag(record.message):
-            self._start_block(tag[0], record, line)
-        elif event := read_message(self._source, record):
-            self._emit(event, record.stamp, record.at_ns, line.time)
+        if (tag := match_tag(record.message)) is None:
+            self.take_message(record, line.time)
+        elif record.at_ns:  # a JSON record holds the whole block
+            self.take_block(split_block(record.message.rstrip(), tag[0]), b"", record.at_ns, b"")
+        else:
+            self._start_block(tag[0], record.message, record.stamp, line)
+
+    def take_message(self, record: Record, envelope_time: bytes) -> None:
+        if event := read_message(self._source, record):
+            self._emit(event, record.stamp, record.at_ns, envelope_time)
+
+    def take_block(self, lines: list[str], stamp: bytes, at_ns: int, envelope_time: bytes) -> None:
+        """A block that came whole."""
+        calendar = self.state.calendar
+        if stamp and stamp[:10] != calendar.minute_learned:
+            at_ns = self._learn_date(lines[0], stamp)
+        logged_ns = self._advance(stamp, at_ns, envelope_time)
+        offset_seconds = calendar.offset_seconds if stamp else None
+        read_block(
+            lines, self._source, next(self._sequence), logged_ns, offset_seconds, self._events
+        )
 
     def take_stray_line(self, line: Line, text: bytes) -> None:
         if tag := match_tag(text):
             if text[tag.end() : tag.end() + 1] == b'"':  # a header pasted without klog's prefix
-                self._start_block(tag[0], Record(b"", text, False, b""), line)
+                self._start_block(tag[0], text, b"", line)
             else:
                 self.blocks.start_headless(line, tag[0], self.state.clock_ns, self._events)
         elif event := read_stray_line(self._source, text):
@@ -88,28 +105,32 @@ class Apiserver:
             self._events.append(failure)
 
     def _advance(self, stamp: bytes, at_ns: int, envelope_time: bytes) -> int:
-        now_ns = self.state.clock_ns = self.time_ns(stamp, at_ns, envelope_time)
+        state = self.state
+        if stamp:
+            at_ns = state.calendar.utc_ns(stamp, envelope_time, self._zone)
+        now_ns = state.clock_ns = at_ns or state.clock_ns
         if self.blocks.by_tag:
             self.blocks.expire(now_ns, self._events)
         return now_ns
 
-    def _start_block(self, tag: bytes, record: Record, line: Line) -> None:
-        calendar, text, at_ns = self.state.calendar, record.message.rstrip(), record.at_ns
-        if not at_ns and (not record.stamp or record.stamp[:10] != calendar.minute_learned):
-            at_ns = self._learn_date(text, record.stamp)
-        logged_ns = self._advance(record.stamp, at_ns, line.time)
-        offset_seconds = None if record.at_ns else calendar.offset_seconds
+    def _start_block(self, tag: bytes, text: bytes, stamp: bytes, line: Line) -> None:
+        calendar, at_ns = self.state.calendar, 0
+        if not stamp or stamp[:10] != calendar.minute_learned:
+            at_ns = self._learn_date(text.decode(errors="replace"), stamp)
+        logged_ns = self._advance(stamp, at_ns, line.time)
         block = OpenBlock(
-            line.channel, tag, next(self._sequence), logged_ns, offset_seconds, bytearray(text)
+            line.channel,
+            tag,
+            next(self._sequence),
+            logged_ns,
+            calendar.offset_seconds,
+            bytearray(text),
         )
-        if record.at_ns:  # a JSON record holds the whole block
-            read_block(self._source, block, self._events)
-        else:
-            self.blocks.start(block, self._events)
+        self.blocks.start(block, self._events)
 
-    def _learn_date(self, header_line: bytes, stamp: bytes) -> int:
+    def _learn_date(self, header_line: str, stamp: bytes) -> int:
         """A header has the year that klog's stamp lacks. Returns when its block ended."""
-        if (header := read_header(header_line.decode(errors="replace"))) is None:
+        if (header := read_header(header_line)) is None:
             return 0
         calendar = self.state.calendar
         calendar.learn(header.wall_start_ns // SECOND, header.offset_seconds, self._zone)

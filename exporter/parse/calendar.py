@@ -51,17 +51,16 @@ class Calendar(Struct):
 
     def utc_ns(self, stamp: bytes, envelope_time: bytes, zone: tzinfo | None) -> int:
         """`stamp` is like 0514 08:02:10.120334. One that is no date gives 0."""
-        seconds = int(stamp[11:13])
-        if stamp[:10] != self.minute and not self._enter(stamp, seconds, envelope_time, zone):
+        if stamp[:10] != self.minute and not self._enter(stamp, envelope_time, zone):
             return 0
-        return self.minute_ns + seconds * SECOND + int(stamp[14:]) * 1000
+        return self.minute_ns + int(stamp[11:13] + stamp[14:]) * 1000
 
-    def _enter(self, stamp: bytes, seconds: int, envelope_time: bytes, zone: tzinfo | None) -> bool:
+    def _enter(self, stamp: bytes, envelope_time: bytes, zone: tzinfo | None) -> bool:
         envelope_ns = rfc3339_ns(envelope_time.decode(errors="replace"))
         near = self.near_seconds if envelope_ns is None else envelope_ns // SECOND
         if (moment := _nearest(stamp, near)) is None:
             return False
-        wall = wall_seconds(moment)
+        wall, seconds = wall_seconds(moment), int(stamp[11:13])
         if zone is not None:
             # Clocks that go back show an hour twice. Time moves on from where the log was.
             earliest = (near if envelope_ns else self.minute_ns // SECOND) - _MAX_LAG_SECONDS

@@ -1,5 +1,7 @@
 """Warnings and errors that tell of trouble, apart from those that a healthy server prints."""
 
+from ahocorasick_rs import BytesAhoCorasick
+
 from exporter.events import ErrorKind
 
 _CLIENT_RETRY = b"retrying of unary invoker failed"
@@ -38,12 +40,12 @@ _HARMLESS = (b"code = Canceled", b"code = OutOfRange", b"code = NotFound")
 CRASH = b"panic: "  # the Go runtime's last words have no klog header
 
 MARKERS = (_CLIENT_RETRY, _CLIENT_DIAL, CRASH, *(phrase for phrase, _ in _KINDS))
+_find_phrases = BytesAhoCorasick([phrase for phrase, _ in _KINDS]).find_matches_as_indexes
 
 
 def error_kind(message: bytes) -> ErrorKind | None:
-    for phrase, kind in _KINDS:
-        if phrase in message:
-            return kind
+    if found := _find_phrases(message):
+        return _KINDS[min(found)[0]][1]
     retry = message.startswith(_CLIENT_RETRY)
     # grpc: addrConn.createTransport failed to connect to {Addr: "10.0.3.11:2379", ...
     # A healthy 1.34 prints dozens that end in "operation was canceled".

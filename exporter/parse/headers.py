@@ -9,13 +9,14 @@ from msgspec import Struct
 from exporter.durations import parse_duration
 from exporter.events import MILLISECOND, SECOND
 from exporter.parse.calendar import wall_seconds
+from exporter.parse.items import FRACTIONS_NS
 from exporter.parse.quoting import QUOTED, unquote
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Fields are unescaped, so the times are found from the end.
-_OPENING = rf'Trace\[\d+\]: "({QUOTED.decode()})" (?:(.*) )?'
+_OPENING = rf'Trace\[\d+\]: "([^"]*+(?<!\\)|{QUOTED.decode()})" (.* |)'
 # From 1.19: (14-May-2024 08:02:09.300) (total time: 812ms):
-_TIMES = r"\((\d\d-\w{3}-\d{4} \d\d:\d\d:\d\d)\.(\d{3})\) \(total time: (\d{1,11})ms\):"
+_TIMES = r"\((.{20})\.(\d\d\d)\) \(total time: (\d{1,11}+)ms\):"
 # To 1.18: (started: 2020-03-24 04:09:11.25 +0000 UTC m=+90.1) (total time: 1m2.5s):
 _OLD_TIMES = (
     r"\(started: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(?:\.(\d{1,9}))? ([+-]\d\d)(\d\d) [^()]{1,60}\) "
@@ -37,7 +38,7 @@ def read_header(text: str) -> Header | None:
     offset_seconds = None
     if match := _match_header(text):
         name, fields, second, milliseconds, total = match.groups("")
-        fraction_ns = int(milliseconds) * MILLISECOND
+        fraction_ns = FRACTIONS_NS[milliseconds]
         total_ns: int | None = int(total) * MILLISECOND
     elif match := _match_old_header(text):
         name, fields, second, fraction, hours, minutes, total = match.groups("")
@@ -50,16 +51,18 @@ def read_header(text: str) -> Header | None:
         return None
     if "\\" in name:
         name = unquote(name.encode()).decode(errors="replace")
-    return Header(name, fields, second_ns + fraction_ns, total_ns, offset_seconds)
+    return Header(name, fields[:-1], second_ns + fraction_ns, total_ns, offset_seconds)
 
 
 @lru_cache(maxsize=256)
 def _wall_ns(second: str) -> int | None:
     try:
-        if second[2] == "-":  # strptime would read the month's name by the locale
+        if second[2] == second[6] == "-":  # strptime would read the month's name by the locale
             month = _MONTHS.index(second[3:6]) + 1
             second = f"{second[7:11]}-{month:02}-{second[:2]}{second[11:]}"
         moment = datetime.fromisoformat(second)
     except ValueError:
         return None
-    return wall_seconds(moment) * SECOND if 1971 < moment.year < 2200 else None
+    return (
+        wall_seconds(moment) * SECOND if 1971 < moment.year < 2200 and not moment.tzinfo else None
+    )

@@ -12,11 +12,14 @@ _DAY_NS = 86_400 * SECOND
 _CLOCK_CHANGE_NS = 1_800 * SECOND  # daylight saving moves clocks by multiples of this
 _ROUNDING_NS = 3 * MILLISECOND  # stamps and durations are each cut to milliseconds
 
-ITEM_TIMES = r"(-?\d{1,11})ms \((\d\d:\d\d:\d\d)\.(\d{3})\)(\]*+)"
+FRACTIONS_NS = {f"{ms:03}": ms * MILLISECOND for ms in range(1000)}  # faster than int()
+
+ITEM_TIMES = r"(-?+\d{1,11}+)ms \((\d\d:\d\d:\d\d)\.(\d\d\d)\)(\]*+)"
 #  ---"Txn call failed" err:context deadline exceeded 4997ms (03:17:51.922)]
 # ["Create etcd3" key:/pods/a/b,type:*core.Pod 538ms (08:02:33.812)
+# With its space inside the group, the search back for the times is one tight loop.
 _match_item = re.compile(
-    rf' *+(---|\[)"([^"]*+)" (?:(.*) )?{ITEM_TIMES}', re.DOTALL | re.ASCII
+    rf' *+(---|\[)"([^"]*+)" (?:|(.* )){ITEM_TIMES}', re.DOTALL | re.ASCII
 ).fullmatch
 # To 1.18, the time since the start and then the step's own: [1m2.4s] [1m2.3s] Conversion done
 _match_old_step = re.compile(r"\[(\S{1,30})\] \[(\S{1,30})\] (.*)", re.DOTALL).fullmatch
@@ -32,21 +35,20 @@ def read_items(root: Item, lines: list[str], wall_start_ns: int) -> UnparsedReas
     siblings: list[Item] = []
     root.children = siblings
     outer: list[list[Item]] = []
-    seconds_lost = True
-    start_of_day_ns = wall_start_ns % _DAY_NS
-    latest_ns = root.printed_ns + SECOND
+    seconds_lost = bool(lines)
+    midnight_ns = root.start_ns - wall_start_ns % _DAY_NS
+    earliest_ns, latest_ns = root.start_ns - _MINUTE_NS, root.end_ns + SECOND
     for line in lines:
         if (match := _match_item(line)) is None:
             fault = "malformed"
             continue
         opening, name, fields, milliseconds, second, fraction, closings = match.groups("")
-        printed_ns = int(milliseconds) * MILLISECOND
-        elapsed_ns = _second_of_day_ns(second) + int(fraction) * MILLISECOND - start_of_day_ns
-        if not -_MINUTE_NS < elapsed_ns < latest_ns:  # midnight, or a change of the clocks
-            elapsed_ns = (elapsed_ns + _MINUTE_NS) % _DAY_NS - _MINUTE_NS
-            if elapsed_ns >= latest_ns:
-                elapsed_ns = (elapsed_ns + _MINUTE_NS) % _CLOCK_CHANGE_NS - _MINUTE_NS
-        stamp_ns = root.start_ns + elapsed_ns
+        fields, printed_ns = fields[:-1], int(milliseconds) * MILLISECOND
+        stamp_ns = midnight_ns + _second_of_day_ns(second) + FRACTIONS_NS[fraction]
+        if not earliest_ns < stamp_ns < latest_ns:  # another day, or a change of the clocks
+            stamp_ns = earliest_ns + (stamp_ns - earliest_ns) % _DAY_NS
+            if stamp_ns >= latest_ns:
+                stamp_ns = earliest_ns + (stamp_ns - earliest_ns) % _CLOCK_CHANGE_NS
         if opening == "[":  # a block's stamp is its start, and a step's is its end
             children: list[Item] = []
             siblings.append(
@@ -57,13 +59,13 @@ def read_items(root: Item, lines: list[str], wall_start_ns: int) -> UnparsedReas
             if len(outer) > MAX_DEPTH:
                 return "too_deep"
         else:
-            error = _error(fields) if fields else ""
+            error = _error(fields) if "err" in fields else ""
             siblings.append(
                 Item(name, fields, stamp_ns - printed_ns, stamp_ns, printed_ns, None, error)
             )
-            seconds_lost = seconds_lost and second.endswith("00")
-        for _ in closings:
-            siblings = outer.pop() if outer else siblings
+            seconds_lost = seconds_lost and second[6:] == "00"
+        while closings and outer:
+            siblings, closings = outer.pop(), closings[1:]
     if seconds_lost:
         _restore_seconds(root)
     return fault

@@ -15,7 +15,7 @@ MARKERS = (b"Trace[", b"trace.go:", *envelopes.PART_MARKERS, *messages.MARKERS)
 _find_markers = BytesAhoCorasick(
     MARKERS, matchkind=MatchKind.LeftmostFirst, implementation=Implementation.DFA
 ).find_matches_as_indexes
-_SAMPLE_BYTES = 16_384
+_SAMPLE_BYTES = 8_192
 _DENSE_BYTES_PER_MARKER = 500
 
 
@@ -23,15 +23,14 @@ def has_marker(text: bytes) -> bool:
     return bool(_find_markers(text))
 
 
-def lines_that_matter(data: bytes, wants_every_line: Callable[[], bool]) -> Iterator[bytes]:
-    """`data` is whole lines. More lines than asked for may come."""
+def is_dense(data: bytes) -> bool:
+    """Whether so many lines matter that it is quicker to visit them all."""
     sample = data[:_SAMPLE_BYTES]
-    if len(_find_markers(sample)) * _DENSE_BYTES_PER_MARKER > len(sample):
-        return iter(data.split(b"\n")[:-1])
-    return _marked_lines(data, wants_every_line)
+    return len(_find_markers(sample)) * _DENSE_BYTES_PER_MARKER > len(sample)
 
 
-def _marked_lines(data: bytes, wants_every_line: Callable[[], bool]) -> Iterator[bytes]:
+def marked_lines(data: bytes, wants_every_line: Callable[[], bool]) -> Iterator[bytes]:
+    """`data` is whole lines."""
     marks = [start for _, start, _ in _find_markers(data)]
     if b"{" in data and envelopes.DOCKER_MARKER in data:
         marks = sorted(marks + [match.start() for match in envelopes.DOCKER_PART.finditer(data)])

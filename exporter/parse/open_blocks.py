@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from exporter.events import SECOND, Event, IncompleteTrace, Unparsed, UnparsedReason
 from exporter.parse import spill
-from exporter.parse.blocks import OpenBlock, match_end, match_tag, read_block
+from exporter.parse.blocks import OpenBlock, match_end, match_tag, read_block, split_block
 from exporter.parse.envelopes import Line
 from exporter.parse.limits import MAX_OPEN_BLOCKS, MAX_OPEN_BYTES, MAX_RECORD_BYTES
 
@@ -131,4 +131,7 @@ class OpenBlocks(Struct):
         self._release(block)
         if block.text:
             self.size_bytes -= len(block.text)
-            read_block(self.source, block, events)
+            lines = split_block(block.text, block.tag)
+            read_block(
+                lines, self.source, block.sequence, block.logged_ns, block.offset_seconds, events
+            )

@@ -9,16 +9,18 @@ from msgspec import Struct, field
 from exporter.events import SECOND, Event, Seen, Unparsed
 from exporter.parse import parts
 from exporter.parse.apiserver import Apiserver, ApiserverState, RecordTime
+from exporter.parse.bursts import records_like, take_burst
 from exporter.parse.calendar import Calendar
 from exporter.parse.collapsed import is_collapsed, split_lines
 from exporter.parse.envelopes import Line, unwrap
 from exporter.parse.limits import MAX_APISERVERS, MAX_RECORD_BYTES
 from exporter.parse.lines import Cutter
-from exporter.parse.markers import has_marker, lines_backwards, lines_that_matter
+from exporter.parse.markers import has_marker, is_dense, lines_backwards, marked_lines
 from exporter.parse.open_blocks import OpenBlocks
-from exporter.parse.records import read_record
+from exporter.parse.records import match_klog, read_record
 
 _BARE = b""
+_BURST_RETRY_BYTES = 4_096  # so that a log that has no bursts pays little for the attempts
 _REST_OF_LINE_WAIT_NS = 60 * SECOND
 
 
@@ -113,8 +115,32 @@ class Parser:
         return events
 
     def _read(self, data: bytes) -> None:
-        self._take_lines(lines_that_matter(data, self._wants_every_line))
+        if is_dense(data):
+            self._take_lines(self._lines_between_bursts(data))
+        else:
+            self._take_lines(marked_lines(data, self._wants_every_line))
         self.state.last_record = _last_record(data) or self.state.last_record
+
+    def _lines_between_bursts(self, data: bytes) -> Iterator[bytes]:
+        """Each line is taken before the next is asked for, so the bursts keep their places."""
+        at = retry_at = 0
+        while (end := data.find(b"\n", at)) >= 0:
+            if at >= retry_at and not self._wants_every_line():
+                start, at = at, self._take_burst(data, at, end)
+                if at > start:
+                    continue
+                retry_at = at + _BURST_RETRY_BYTES
+            yield data[at:end]
+            at = end + 1
+
+    def _take_burst(self, data: bytes, at: int, line_end: int) -> int:
+        line = Line(raw := data[at:line_end])
+        unwrap(line)
+        apiserver = self._apiservers.get(line.origin)
+        if len(data) > MAX_RECORD_BYTES or apiserver is None or apiserver.blocks.by_tag:
+            return at
+        records = records_like(raw, line) if match_klog(line.text) else None
+        return take_burst(data, at, records, apiserver) if records else at
 
     def _wants_every_line(self) -> bool:
         if self.state.split_lines or not self.state.seen_a_record:
@@ -129,7 +155,6 @@ class Parser:
         time: bytes = b"",
         released: bool = False,
     ) -> None:
-        """Every line that matters passes here, so this loop is most of the parser's time."""
         state, apiservers, events = self.state, self._apiservers, self._events
         split, bare_blocks = state.split_lines, self._unnamed.blocks.latest
         for raw in raw_lines:

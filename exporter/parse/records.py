@@ -10,7 +10,7 @@ from exporter.events import MILLISECOND, SECOND
 
 # I0514 08:02:10.120334       1 trace.go:236] TEXT
 KLOG_HEADER = rb"([IWEF])(\d{4} \d\d:\d\d:\d\d\.\d{6})( {1,7}+)(\d{1,10}+) ([^\s:]{1,200}+):\d+\] ?"
-_match_klog = re.compile(KLOG_HEADER).match
+match_klog = re.compile(KLOG_HEADER).match
 _LAST_MILLISECOND = 7_258_118_400_000  # of 2199
 
 
@@ -36,7 +36,7 @@ _decode_json = msgspec.json.Decoder(_JsonRecord).decode
 
 
 def read_record(text: bytes) -> Record | None:
-    if match := _match_klog(text):
+    if match := match_klog(text):
         severity, stamp, padding, _, file = match.groups()
         return Record(file, text[match.end() :], severity != b"I", stamp, 0, padding == b" ")
     return _read_json(text) if text.startswith(b"{") else None

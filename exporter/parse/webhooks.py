@@ -35,9 +35,10 @@ _DENIAL = re.compile(rf'rejected by webhook "{_NAME}": ')
 _UNHANDLED = re.compile(rb'"Unhandled Error" err="(%b)"' % QUOTED)
 _LOOKS_LIKE_OURS = re.compile(r'"?(?:\w+ calling (?:admission )?webhook|rejected by webhook)', re.I)
 # Names and URLs are free text: a service may be called "tls". Up to 1.18 the URL has no quotes.
-_FREE_TEXT = re.compile(r'Post "?https?://\S*|(?<=service )"[^"]{0,253}"|(?<=lookup )\S+')
+_FREE_TEXT = re.compile(r'Post "?https?://\S*|"(?<=service ")[^"]{0,253}"| (?<=lookup )\S+')
 
 _REASONS: tuple[tuple[WebhookReason, tuple[str, ...]], ...] = (
+    # Each text is as it reads once the free text is out.
     ("service_not_found", ("service  not found",)),
     ("no_endpoints", ("no endpoints available",)),
     ("connection_refused", ("connection refused",)),
