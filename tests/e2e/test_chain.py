@@ -1,0 +1,179 @@
+"""From a real incident to its alerts, its dashboard and the trace behind an exemplar."""
+
+import re
+import time
+from dataclasses import dataclass
+
+import pytest
+
+from tests.e2e.chart import RULES, alerts, dashboard, dashboard_queries
+from tests.e2e.control_plane import ControlPlane
+from tests.e2e.jaeger import Jaeger, jaeger
+from tests.e2e.programs import wait_until
+from tests.e2e.prometheus import Prometheus, prometheus, scrape_job
+from tests.support.command import Exporter
+from tests.support.receiver import Receiver
+
+TARGET = {"cluster": "prod", "instance": "cp-1"}
+VARIABLES = {"$cluster": "prod", "$node": "cp-1", "$__interval": "1s"}
+LEASE = "kube-system/kube-scheduler"
+# What the incident must fire, with the labels that say where to look.
+FIRING = {
+    "ApiserverEtcdStalling": {},
+    "ApiserverLeaderLeaseAtRisk": {"lease": LEASE},
+    "ApiserverWebhookFailingOpen": {"webhook": "open.example.com"},
+    "ApiserverWebhookFailingClosed": {"webhook": "closed.example.com"},
+    "ApiserverWebhookSlow": {"webhook": "slow.example.com"},
+    "ApiserverRestartLoop": {},
+}
+
+
+@dataclass
+class Chain:
+    prometheus: Prometheus
+    jaeger: Jaeger
+    began: float
+    fired_before: list
+    audit_id: str  # of a create that waited for etcd
+
+    def drawn(self, query):
+        """The series of a panel's query, over the whole incident."""
+        return self.prometheus.history(expression_of(query), time.time() - self.began)
+
+
+def expression_of(query):
+    return re.sub(r"\$\w+", lambda variable: VARIABLES[variable[0]], query["expr"])
+
+
+def break_webhooks(plane, server):
+    plane.add_dead_webhook("open.example.com", "open")
+    plane.add_dead_webhook("closed.example.com", "closed")
+    plane.add_denying_webhook("denying.example.com")
+    plane.add_slow_webhook("slow.example.com", 1.2)
+    for name, status in {"open": 201, "closed": 500, "denying": 400, "slow": 201}.items():
+        assert plane.call_webhook(f"{name}.example.com").status == status
+    # A Prometheus under ten minutes old counts slow calls from the first sample that it has.
+    wait_until(lambda: server.query('{webhook="slow.example.com"}'), "the first slow call")
+    for call in [plane.in_background(plane.call_webhook, "slow.example.com") for _ in range(5)]:
+        assert call.result().status == 201
+
+
+def stall_etcd(plane, lease):
+    """Returns the audit id of the request that waited longest."""
+    with plane.etcd_frozen(17):
+        create = plane.in_background(plane.create_config_map, "held-up")
+        renewal = plane.in_background(plane.renew_lease, lease)
+    assert (create.result().status, renewal.result().status) == (201, 504)
+    return create.result().audit_id
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("chain")
+    plane = ControlPlane(directory / "plane", flags=["--vmodule=trace=2,flags=1"])
+    with (
+        Receiver() as receiver,
+        Exporter("run", plane.log, *receiver.flags) as exporter,
+        prometheus(
+            directory, [scrape_job(exporter.address.split(":")[1], **TARGET)], [RULES]
+        ) as server,
+        jaeger(directory) as traces,
+        plane,
+    ):
+        began = time.time()
+        lease = plane.create_lease("kube-system", "kube-scheduler")
+        wait_until(lambda: server.query("apiserver_log_apiserver_starts_total == 1"), "a scrape")
+        fired_before = server.query('ALERTS{alertstate="firing"}')
+
+        audit_id = stall_etcd(plane, lease)
+        # The stall closes 65 s after its end. The rest happens meanwhile.
+        break_webhooks(plane, server)
+        for _ in range(3):
+            plane.apiserver.kill()
+            plane.apiserver.wait()
+            plane.start_apiserver()
+        closed = "apiserver_log_etcd_stall_duration_seconds_sum >= 15"
+        wait_until(lambda: server.query(closed), "the stall to close", 120)
+        wait_until(lambda: not exporter.total("exporter_span_queue_bytes"), "the last spans")
+        traces.store(receiver.spans())
+        yield Chain(server, traces, began, fired_before, audit_id)
+
+
+def test_the_incident_fires_its_alerts_and_no_other(chain):
+    def firing():
+        return {alert["labels"]["alertname"]: alert for alert in chain.prometheus.firing()}
+
+    assert chain.fired_before == []
+    wait_until(lambda: firing().keys() >= FIRING.keys(), "every alert")
+    assert firing().keys() == FIRING.keys()
+    for name, alert in firing().items():
+        assert alert["labels"].items() >= (TARGET | FIRING[name]).items()
+        assert alert["annotations"]["dashboard_url"].endswith("&var-cluster=prod&var-node=cp-1")
+        assert "kube-apiserver on cp-1" in alert["annotations"]["description"]
+
+
+def test_every_rule_evaluates(chain):
+    rules = [rule for group in chain.prometheus.api("rules")["groups"] for rule in group["rules"]]
+    assert {rule["name"]: rule["health"] for rule in rules} == dict.fromkeys(alerts(), "ok")
+
+
+def test_every_metric_in_the_rules_and_panels_is_in_a_scrape(chain):
+    expressions = [rule["expr"] for rule in alerts().values()]
+    expressions += [query["expr"] for queries in dashboard_queries().values() for query in queries]
+    expressions += [variable["query"] for variable in dashboard()["templating"]["list"]]
+    named = set(re.findall(r"\b(?:apiserver|process)_\w+", " ".join(expressions)))
+    assert "apiserver_log_etcd_stalled_seconds_total" in named
+    assert named - set(chain.prometheus.api("label/__name__/values")) == set()
+
+
+@pytest.mark.parametrize("title", dashboard_queries())
+def test_every_panel_draws_the_incident(chain, title):
+    for query in dashboard_queries()[title]:
+        series = chain.drawn(query)
+        if title == "Lost":
+            assert series == []
+            continue
+        assert series, query["expr"]
+        # An empty label, as the core API group is, is left out of a series.
+        legend = set(re.findall(r"{{(\w+)}}", query["legendFormat"])) - {"group"}
+        assert all(labels.keys() >= legend for labels, _ in series)
+
+
+@pytest.mark.parametrize(
+    "title", ["Lease requests at risk", "Webhooks failed open", "Webhooks failed closed"]
+)
+def test_a_tile_counts_the_single_event_that_began_its_series(chain, title):
+    [query] = dashboard_queries()[title]
+    [(_, values)] = chain.drawn(query)
+    assert sum(values) == 1
+
+
+def exemplars_of(chain, title):
+    [query] = dashboard_queries()[title]
+    return {labels["trace_id"] for labels in chain.prometheus.exemplars(expression_of(query))}
+
+
+def spans_in_jaeger(chain, trace_id):
+    return wait_until(lambda: chain.jaeger.api(f"traces/{trace_id}"), trace_id)["data"][0]["spans"]
+
+
+def test_an_exemplar_opens_the_request_with_its_steps(chain):
+    trace_id = chain.audit_id.replace("-", "")
+    assert trace_id in exemplars_of(chain, "Slowest txn")
+    spans = {span["operationName"]: span for span in spans_in_jaeger(chain, trace_id)}
+    root = spans["POST /api/v1/namespaces/{namespace}/configmaps"]
+    nested, txn = spans["Create etcd3"], spans["Txn call succeeded"]
+    assert root["references"] == []
+    for child, parent in [(nested, root), (txn, nested)]:
+        [reference] = child["references"]
+        assert (reference["refType"], reference["spanID"]) == ("CHILD_OF", parent["spanID"])
+
+
+@pytest.mark.parametrize(
+    "title", [title for title, queries in dashboard_queries().items() if queries[0].get("exemplar")]
+)
+def test_every_exemplar_on_a_panel_is_a_trace_in_jaeger(chain, title):
+    trace_ids = exemplars_of(chain, title)
+    assert trace_ids
+    for trace_id in trace_ids:
+        assert spans_in_jaeger(chain, trace_id)
