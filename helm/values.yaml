@@ -129,11 +129,12 @@ kubeRBACProxy:
     capabilities:
       drop: [ALL]
 
-# No CPU limit: the exporter has most to read when the node is busiest, and one thread reads.
+# docs/install.md has the measurements. No CPU limit: the exporter has most to read when the node
+# is busiest, and one thread reads.
 resources:
   requests:
-    cpu: 10m
-    memory: 64Mi
+    cpu: 50m
+    memory: 96Mi
   limits:
     memory: 192Mi
 

@@ -5,10 +5,10 @@
 #
 #   apiServer:
 #     extraArgs:
-#       - {name: vmodule, value: trace=2}
+#       - {name: vmodule, value: "trace=2,flags=1"}
 #
-# On running nodes, add `- --vmodule=trace=2` to /etc/kubernetes/manifests/kube-apiserver.yaml,
-# one node at a time: the kubelet restarts the apiserver.
+# On running nodes, add `- --vmodule=trace=2,flags=1` to kube-apiserver.yaml in
+# /etc/kubernetes/manifests, one node at a time: the kubelet restarts the apiserver.
 podMonitor:
   enabled: true
   labels:

@@ -136,7 +136,7 @@ def test_the_baseline_security_level_objects_to_the_host_paths_alone(plane):
 def test_notes_name_the_traps(plane):
     values = {"podMonitor": {"enabled": True}, "otlp": {"endpoint": "http://tempo:4318"}}
     notes = install(plane, "notes", values)
-    for remedy in ["podMonitor.labels.release", "exemplar-storage", "--vmodule=trace=2"]:
+    for remedy in ["podMonitor.labels.release", "exemplar-storage", "trace=2,flags=1"]:
         assert remedy in notes
 
 
