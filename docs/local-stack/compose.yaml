@@ -13,12 +13,6 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     ports: ["127.0.0.1:10180:10180"]
-    # The log plays once, and what comes before the first scrape is not drawn.
-    depends_on:
-      jaeger:
-        condition: service_started
-      prometheus:
-        condition: service_healthy
 
   prometheus:
     image: prom/prometheus:v3.5.0
@@ -29,9 +23,6 @@ services:
     volumes:
       - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
       - ../../helm/alerts.yaml:/etc/prometheus/alerts.yaml:ro
-    healthcheck:
-      test: [CMD, promtool, check, ready]
-      interval: 5s
     ports: ["127.0.0.1:9090:9090"]
 
   jaeger:

@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.programs import ROOT, output_of
+from tests.e2e.chart import RULES
+from tests.e2e.programs import ROOT, output_of, wait_until
+from tests.e2e.prometheus import prometheus, scrape_job
+from tests.support.command import Exporter
+from tests.support.receiver import Receiver
 
 
 @pytest.fixture(scope="module")
@@ -30,3 +34,21 @@ def test_prometheus_accepts_its_files_as_they_are_mounted(services, tmp_path):
     for volume in services["prometheus"]["volumes"]:
         shutil.copy(volume["source"], tmp_path / Path(volume["target"]).name)
     assert "rules found" in output_of("promtool", "check", "config", tmp_path / "prometheus.yml")
+
+
+def test_the_demo_fires_three_alerts_at_once(services, tmp_path):
+    expected = {
+        "ApiserverLeaderLeaseAtRisk",
+        "ApiserverWebhookFailingClosed",
+        "ApiserverWebhookFailingOpen",
+    }
+    addresses = ("--web.listen-address=", "--otlp.endpoint=")
+    command = [word for word in services["demo"]["command"] if not word.startswith(addresses)]
+    with (
+        Receiver() as receiver,
+        Exporter(*command, *receiver.flags, variables={"TMPDIR": tmp_path}) as demo,
+        prometheus(tmp_path, [scrape_job(demo.address.split(":")[1])], [RULES]) as server,
+    ):
+        wait_until(lambda: len(server.firing()) >= 3, "three alerts")
+        assert {alert["labels"]["alertname"] for alert in server.firing()} == expected
+        wait_until(lambda: len(receiver.roots()) >= demo.total("traces_total") > 0, "the traces")
