@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 TURN_TRACES_ON = (
-    "Start kube-apiserver with --vmodule=trace=2 (with JSON logs, -v=2). To turn traces on with no "
-    "restart, PUT 2 to its /debug/flags/v. If they are on already, pass --assume-traces."
+    "Start kube-apiserver with --vmodule=trace=2,flags=1 (with JSON logs, -v=2). To turn traces on "
+    "with no restart, run 'printf 2 | kubectl replace --raw /debug/flags/v -f -'. If they are "
+    "on already, pass --assume-traces."
 )
 
 

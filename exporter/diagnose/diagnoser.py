@@ -1,5 +1,8 @@
 """Turns blocks into traces, and keeps what spans more than one event."""
 
+from itertools import groupby
+from operator import attrgetter
+
 from msgspec import Struct, field
 
 from exporter.diagnose import names, stalls
@@ -27,6 +30,8 @@ from exporter.events import (
 
 MAX_APISERVERS = 1_000
 _MAX_LOOSE_WORK = 200
+
+_source = attrgetter("source")
 
 
 class LooseWork(Struct, gc=False):
@@ -60,25 +65,8 @@ class Diagnoser:
     def diagnose(self, parsed: list[Event]) -> list[Event]:
         """The same events with a Trace for each Block, and a Stall for each one that closed."""
         events: list[Event] = []
-        for event in parsed:
-            if (apiserver := self.state.get(event.source)) is None:
-                if isinstance(event, Unparsed):  # no proof that there is such an apiserver
-                    events.append(event)
-                    continue
-                apiserver = self._add(event.source, events)
-            if isinstance(event, Block):
-                event = self._trace(event, apiserver)
-                apiserver.visibility.confirmed = True
-            elif isinstance(event, IncompleteTrace):
-                apiserver.visibility.confirmed = True
-            elif isinstance(event, ApiserverStart):
-                apiserver.visibility.see_start(event.version, event.at_ns)
-            elif isinstance(event, TracingFlag):
-                apiserver.visibility.see_flag(event.at_ns)
-            events.append(event)
-            apiserver.clock_ns = event.at_ns
-            while apiserver.stalls and stalls.first_is_due(apiserver.stalls, event.at_ns):
-                events.append(self._stall(apiserver.stalls.pop(0), event.source))
+        for source, run in groupby(parsed, _source):
+            self._diagnose_run(source, list(run), events)
         return events
 
     def open_stalls(self) -> list[Stall]:
@@ -95,6 +83,31 @@ class Diagnoser:
             apiserver.stalls.clear()
         return events
 
+    def _diagnose_run(self, source: str, parsed: list[Event], events: list[Event]) -> None:
+        if source not in self.state and all(type(event) is Unparsed for event in parsed):
+            events += parsed  # they are no proof that there is such an apiserver
+            return
+        apiserver = self.state.get(source) or self._add(source, events)
+        visibility, open_stalls = apiserver.visibility, apiserver.stalls
+        for event in parsed:
+            if type(event) is Block:
+                event = self._trace(event, apiserver)
+                if not visibility.confirmed:
+                    visibility.confirmed = True
+            elif type(event) is IncompleteTrace:
+                visibility.confirmed = True
+            elif type(event) is ApiserverStart:
+                visibility.see_start(event.version, event.at_ns)
+            elif type(event) is TracingFlag:
+                visibility.see_flag(event.at_ns)
+            events.append(event)
+            while open_stalls and (
+                event.at_ns - open_stalls[0].end_ns >= stalls.CLOSE_AFTER_NS
+                or len(open_stalls) > stalls.MAX_OPEN_STALLS
+            ):
+                events.append(self._stall(open_stalls.pop(0), source))
+        apiserver.clock_ns = parsed[-1].at_ns
+
     def _add(self, source: str, events: list[Event]) -> Apiserver:
         if len(self.state) >= MAX_APISERVERS:
             idlest = min(self.state, key=lambda name: self.state[name].clock_ns)
@@ -110,8 +123,7 @@ class Diagnoser:
 
     def _trace(self, block: Block, apiserver: Apiserver) -> Trace:
         root = block.root
-        if root.children:
-            settle(root)
+        settle(root)
         request, evidence = read_request(root), gather(root)
         audit_id = request.audit_id if request else _leading_audit_id(root)
         trace = Trace(

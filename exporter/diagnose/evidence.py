@@ -1,6 +1,7 @@
 """What a block proves about where its time went."""
 
 import re
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ MIN_WAIT_NS = 250 * MILLISECOND
 
 # configuration:policy,webhook:policy.example.com,resource:apps/v1, Resource=deployments,...
 _WEBHOOK_NAME = re.compile(r"(?:^|,)webhook:([^,]+)")
+_start_ns = attrgetter("start_ns")
 
 
 class Evidence(Struct, gc=False):
@@ -50,7 +52,7 @@ def _gather(block: Item, read_step: str, evidence: Evidence) -> bool:
             _note(item, "response", evidence)
         elif name == names.TXN_COMMITTED:
             commits.append(item)
-    if called:
+    if called or (block.name in names.HANDLER_VERBS and not commits):
         return hooked
     for commit in commits:
         _note_txn(block, commit, evidence)
@@ -93,11 +95,18 @@ def cause(root: Item, work: list[Item]) -> Cause:
     total_ns = root.end_ns - root.start_ns
     if len(work) == 1:
         return work[0].work if 2 * (work[0].end_ns - work[0].start_ns) >= total_ns else UNKNOWN
-    covered_ns: dict[Cause, int] = {UNKNOWN: (total_ns - 1) // 2}
+    covered_ns: dict[Cause, int] = {}
     reached_ns: dict[Cause, int] = {}
-    for item in sorted(work, key=lambda item: item.start_ns):
-        start_ns = max(item.start_ns, reached_ns.get(item.work, 0))
-        if item.end_ns > start_ns:
-            covered_ns[item.work] = covered_ns.get(item.work, 0) + item.end_ns - start_ns
-            reached_ns[item.work] = item.end_ns
-    return max(covered_ns, key=covered_ns.__getitem__)
+    winner: Cause = UNKNOWN
+    most_ns = (total_ns - 1) // 2
+    work.sort(key=_start_ns)
+    for item in work:
+        kind, start_ns, end_ns = item.work, item.start_ns, item.end_ns
+        if kind in reached_ns:  # count what was covered before, and only what is new of this
+            end_ns = max(end_ns, reached_ns[kind])
+            start_ns = max(start_ns, reached_ns[kind]) - covered_ns[kind]
+        reached_ns[kind] = end_ns
+        covered_ns[kind] = own_ns = end_ns - start_ns
+        if own_ns > most_ns:
+            winner, most_ns = kind, own_ns
+    return winner

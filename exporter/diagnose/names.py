@@ -37,8 +37,6 @@ def is_webhook(name: str) -> bool:
 
 
 def role_of(name: str) -> Role:
-    if name in HANDLER_VERBS:  # most blocks, which can be spared the rest
-        return ""
     if is_webhook(name):
         return "admission" if name in ADMISSION_WEBHOOKS else "other_webhook"
     # cacher list, cacher.GetList, Get etcd3, List etcd3

@@ -41,15 +41,15 @@ _OLD_PROTOCOL = re.compile(r",protocol:(HTTP/[\d.]{1,5})\Z")
 
 def read_request(root: Item) -> Request | None:
     """None if the block is not a request handler's."""
-    handler, _, path = root.name.partition(" ")
     fields = root.fields
+    if root.name in HANDLER_VERBS and (plain := _match_plain(fields)):
+        audit_id, address, protocol, path, agent, printed_verb = plain.groups()
+        return _request(printed_verb, path, audit_id, address, protocol, agent)
+    handler, _, path = root.name.partition(" ")
     if (verb := HANDLER_VERBS.get(handler)) is None:
         return None
     if path:  # to 1.15: "Get /api/v1/nodes/a"
         return _request(verb, path) if path.startswith("/") else None
-    if plain := _match_plain(fields):
-        audit_id, address, protocol, path, agent, verb = plain.groups()
-        return _request(verb, path, audit_id, address, protocol, agent)
     if fields.startswith("url:"):
         return _read_old_fields(verb, fields.removeprefix("url:"))
     return _read_fields(verb, fields)

@@ -31,14 +31,11 @@ def stored(block: Item) -> tuple[TxnOperation, str, str]:
     """The operation, the group and the resource."""
     # The key comes first and is free text. Up to 1.15 the type is in the block's name.
     described = block.fields.rpartition("type:")[2] or block.name.rpartition(" ")[2]
-    return _stored(block.name[:6], described[:_TYPE_FIELDS_CHARACTERS])
+    group, resource = _resource(described[:_TYPE_FIELDS_CHARACTERS])
+    return _OPERATIONS.get(block.name[:6], "update"), group, resource
 
 
 @lru_cache(maxsize=512)
-def _stored(verb: str, type_fields: str) -> tuple[TxnOperation, str, str]:
-    return _OPERATIONS.get(verb, "update"), *_resource(type_fields)
-
-
 def _resource(type_fields: str) -> tuple[str, str]:
     if (match := _TYPE_FIELDS.match(type_fields)) is None:
         return UNKNOWN, UNKNOWN

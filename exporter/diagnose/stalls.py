@@ -50,7 +50,8 @@ def add_request(
     for wait in waits if len(waits) == 1 else sorted(waits, key=_end_ns):
         stall, added_ns = _cover(stalls, wait.start_ns, wait.end_ns)
         grown_ns += added_ns
-        stall.write = stall.write or wait.work == "etcd_txn"
+        if not stall.write and wait.work == "etcd_txn":
+            stall.write = True
         if previous_ns < stall.start_ns:
             stall.requests += 1
             if previous_ns and len(stall.earlier_waits_ns) < MAX_NAMES:
@@ -60,17 +61,13 @@ def add_request(
     return grown_ns
 
 
-def first_is_due(stalls: list[OpenStall], now_ns: int) -> bool:
-    return stalls[0].end_ns + CLOSE_AFTER_NS <= now_ns or len(stalls) > MAX_OPEN_STALLS
-
-
 def _cover(stalls: list[OpenStall], start_ns: int, end_ns: int) -> tuple[OpenStall, int]:
     """The stall that now covers this stretch, and how much of it is new. `stalls` is in order."""
-    if (
-        stalls and (last := stalls[-1]).start_ns <= start_ns <= last.end_ns
-    ):  # as all through a storm
-        added_ns = end_ns - last.end_ns if end_ns > last.end_ns else 0
-        last.end_ns += added_ns
+    last = stalls[-1] if stalls else None
+    if last and last.start_ns <= start_ns <= last.end_ns:  # as all through a storm
+        if (added_ns := end_ns - last.end_ns) <= 0:
+            return last, 0
+        last.end_ns = end_ns
         return last, added_ns
     at = bisect_left(stalls, start_ns - JOIN_WITHIN_NS, key=_end_ns)
     if at == len(stalls) or stalls[at].start_ns > end_ns + JOIN_WITHIN_NS:

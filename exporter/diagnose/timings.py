@@ -15,7 +15,7 @@ def settle(parent: Item) -> None:
     # The start of what follows: anything, anything but a webhook, anything but a validating one.
     next_ns = next_unhooked_ns = next_serial_ns = end_ns
     unanswered = []
-    for item in reversed(children):
+    for item in children[::-1]:
         name, inner = item.name, item.children
         if inner is None:
             if name == names.RESPONSE_WRITTEN:
@@ -40,8 +40,12 @@ def settle(parent: Item) -> None:
         if not start_ns <= item.start_ns <= item.end_ns <= end_ns:
             item.end_ns = min(max(item.end_ns, start_ns), end_ns)
             item.start_ns = min(max(item.start_ns, start_ns), item.end_ns)
-        if inner:
-            settle(item)
+        for child in inner or ():  # most blocks hold only steps, which already lie inside them
+            if child.children is not None or not (
+                item.start_ns <= child.start_ns <= child.end_ns <= item.end_ns
+            ):
+                settle(item)
+                break
     if unanswered:
         _end_before_txns(unanswered, children)
 

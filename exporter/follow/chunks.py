@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-CHUNK_BYTES = 256 << 10
+CHUNK_BYTES = 64 << 10  # with its events, a chunk of this size stays in the processor's cache
 
 
 class Chunk(Struct, gc=False):

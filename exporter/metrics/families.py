@@ -32,6 +32,15 @@ class Series(Struct, gc=False, array_like=True):
     values: list[int]  # a histogram's are each bucket's own count, and then the sum
 
 
+class _Live:
+    """A Series that is being counted in. A Struct's fields are several times slower to set."""
+
+    __slots__ = ("labels", "seen_ns", "values")
+
+    def __init__(self, labels: Labels, seen_ns: int, values: list[int]) -> None:
+        self.labels, self.seen_ns, self.values = labels, seen_ns, values
+
+
 class Family:
     """`labels` gives each label's values, or FREE_TEXT. Numbers are whole, so sums are exact."""
 
@@ -49,16 +58,16 @@ class Family:
         folded_sets = prod(len(values) or 1 for values in labels.values())
         self._max_unfolded = self.max_label_sets - min(folded_sets, self.max_label_sets // 5)
         self._none_idle_before_ns = 0
-        self._series: dict[Labels, Series] = {}
+        self._series: dict[Labels, _Live] = {}
         self.restore([])
 
     def restore(self, saved: list[Series]) -> None:
         at_zero = product(*self._labels.values())  # none if any label is free text
-        self._series = {labels: Series(labels, 0, [0] * self._width) for labels in at_zero}
+        self._series = {labels: _Live(labels, 0, [0] * self._width) for labels in at_zero}
         for series in saved:
             if (len(series.labels), len(series.values)) != (len(self._labels), self._width):
                 raise ValueError(f"{self.name} has a series of the wrong shape")
-            self._series[series.labels] = series
+            self._series[series.labels] = _Live(series.labels, series.seen_ns, series.values)
 
     def snapshot(self) -> list[Series]:
         return [Series(it.labels, it.seen_ns, it.values.copy()) for it in self._series.values()]
@@ -76,17 +85,17 @@ class Family:
     ) -> Iterator[tuple[str, dict[str, str], float, Exemplar | None]]:
         yield "", {}, series.values[0] / self._scale, None
 
-    def _admit(self, labels: Labels, at_ns: int) -> Series:
+    def _admit(self, labels: Labels, at_ns: int) -> _Live:
         """The series for labels that have none as they stand."""
-        labels = tuple(printable(value, MAX_LABEL_CHARACTERS) for value in labels)
+        labels = tuple([printable(value, MAX_LABEL_CHARACTERS) for value in labels])
         if labels not in self._series and not self._make_room(at_ns):
             self.overflows += 1
             pairs = zip(labels, self._labels.values(), strict=True)
-            labels = tuple(value if value in fixed else OTHER for value, fixed in pairs)
+            labels = tuple([value if value in fixed else OTHER for value, fixed in pairs])
             if labels not in self._series and len(self._series) >= self.max_label_sets - 1:
                 labels = (OTHER,) * len(labels)
         if labels not in self._series:
-            self._series[labels] = Series(labels, at_ns, [0] * self._width)
+            self._series[labels] = _Live(labels, at_ns, [0] * self._width)
         return self._series[labels]
 
     def _make_room(self, at_ns: int) -> bool:

@@ -39,16 +39,18 @@ class Apiserver:
         self.blocks = state.blocks
         self._source = state.blocks.source
         self._zone = zone
-        self._sequence = sequence
-        self._events = events
-        self._wait_for_year = wait_for_year
+        self.sequence = sequence
+        self.events = events
+        self.waits_for_year = wait_for_year
         self._undated: list[tuple[Event, bytes]] = []
 
     def take_record(self, record: Record, line: Line) -> None:
         if (tag := match_tag(record.message)) is None:
             self.take_message(record, line.time)
         elif record.at_ns:  # a JSON record holds the whole block
-            self.take_block(split_block(record.message.rstrip(), tag[0]), b"", record.at_ns, b"")
+            lines = split_block(record.message.rstrip(), tag[0])
+            logged_ns = self._advance(b"", record.at_ns, b"")
+            read_block(lines, self._source, next(self.sequence), logged_ns, None, self.events)
         else:
             self._start_block(tag[0], record.message, record.stamp, line)
 
@@ -56,23 +58,12 @@ class Apiserver:
         if event := read_message(self._source, record):
             self._emit(event, record.stamp, record.at_ns, envelope_time)
 
-    def take_block(self, lines: list[str], stamp: bytes, at_ns: int, envelope_time: bytes) -> None:
-        """A block that came whole."""
-        calendar = self.state.calendar
-        if stamp and stamp[:10] != calendar.minute_learned:
-            at_ns = self._learn_date(lines[0], stamp)
-        logged_ns = self._advance(stamp, at_ns, envelope_time)
-        offset_seconds = calendar.offset_seconds if stamp else None
-        read_block(
-            lines, self._source, next(self._sequence), logged_ns, offset_seconds, self._events
-        )
-
     def take_stray_line(self, line: Line, text: bytes) -> None:
         if tag := match_tag(text):
             if text[tag.end() : tag.end() + 1] == b'"':  # a header pasted without klog's prefix
                 self._start_block(tag[0], text, b"", line)
             else:
-                self.blocks.start_headless(line, tag[0], self.state.clock_ns, self._events)
+                self.blocks.start_headless(line, tag[0], self.state.clock_ns, self.events)
         elif event := read_stray_line(self._source, text):
             self._emit(event, b"", 0, b"")
 
@@ -86,13 +77,13 @@ class Apiserver:
         return at_ns or self.state.clock_ns
 
     def stop_waiting_for_year(self) -> None:
-        self._wait_for_year = False
+        self.waits_for_year = False
         undated, self._undated = self._undated, []
         for event, stamp in undated:
             self._emit(event, stamp, 0, b"")
 
     def _emit(self, event: Event, stamp: bytes, at_ns: int, envelope_time: bytes) -> None:
-        if self._wait_for_year:
+        if self.waits_for_year:
             if not (at_ns or envelope_time) and len(self._undated) < MAX_UNDATED_EVENTS:
                 self._undated.append((event, stamp))
                 return
@@ -100,9 +91,9 @@ class Apiserver:
             self.stop_waiting_for_year()
         event.at_ns = self._advance(stamp, at_ns, envelope_time)
         if not isinstance(event, WebhookFailure):
-            self._events.append(event)
+            self.events.append(event)
         elif failure := count_once(self.state.awaited_twins, event):
-            self._events.append(failure)
+            self.events.append(failure)
 
     def _advance(self, stamp: bytes, at_ns: int, envelope_time: bytes) -> int:
         state = self.state
@@ -110,7 +101,7 @@ class Apiserver:
             at_ns = state.calendar.utc_ns(stamp, envelope_time, self._zone)
         now_ns = state.clock_ns = at_ns or state.clock_ns
         if self.blocks.by_tag:
-            self.blocks.expire(now_ns, self._events)
+            self.blocks.expire(now_ns, self.events)
         return now_ns
 
     def _start_block(self, tag: bytes, text: bytes, stamp: bytes, line: Line) -> None:
@@ -121,12 +112,12 @@ class Apiserver:
         block = OpenBlock(
             line.channel,
             tag,
-            next(self._sequence),
+            next(self.sequence),
             logged_ns,
             calendar.offset_seconds,
             bytearray(text),
         )
-        self.blocks.start(block, self._events)
+        self.blocks.start(block, self.events)
 
     def _learn_date(self, header_line: str, stamp: bytes) -> int:
         """A header has the year that klog's stamp lacks. Returns when its block ended."""

@@ -8,19 +8,16 @@ from exporter.durations import parse_duration
 from exporter.events import MILLISECOND, SECOND, Block, Event, IncompleteTrace, Item, Unparsed
 from exporter.parse.calendar import implied_offset_seconds
 from exporter.parse.headers import read_header
-from exporter.parse.items import read_items, read_old_steps
+from exporter.parse.items import item_parts, read_items, read_old_steps
 from exporter.parse.limits import MAX_ITEMS
 
 # Trace[7]:
 TAG = rb"Trace\[\d{1,20}+\]: "
 # [812.4ms] [812.4ms] END
-END = rb"\[[^\s\]]{1,30}+\] \[[^\s\]]{1,30}+\] END"
+TOTAL = r"\[([^\]]{1,30}+)\] \[[^\]\n]{1,30}+\] END"
 match_tag = re.compile(TAG).match
-match_end = re.compile(END).fullmatch
-# Most totals are under a minute, and need no more than this to be read.
-_match_total = re.compile(
-    r"\[(?:([0-9]{1,3}+\.[0-9]{1,9}+)(m?+)s|([^\]]{1,30}+))\] \[[^\]]{1,30}+\] END", re.ASCII
-).fullmatch
+match_end = re.compile(TOTAL.encode()).fullmatch
+_match_total = re.compile(TOTAL).fullmatch
 _CLOCK_CHANGES_SECONDS = (-3600, -1800, 1800, 3600)
 
 
@@ -58,11 +55,7 @@ def read_block(
     if end is None and (header is None or header.offset_seconds is None):
         events.append(IncompleteTrace(source, logged_ns))
         return
-    exact_ns: int | None = 0
-    if end:
-        number, milli, other = end.groups()
-        unit_ns = MILLISECOND if milli else SECOND
-        exact_ns = round(float(number) * unit_ns) if number else parse_duration(other)
+    exact_ns = parse_duration(end[1]) if end else 0
     if header is None or exact_ns is None:
         events.append(Unparsed(source, logged_ns, "malformed"))
         return
@@ -70,23 +63,40 @@ def read_block(
     if len(lines) > MAX_ITEMS:
         events.append(Unparsed(source, logged_ns, "too_many_items"))
         return
-    wall_start_ns, total_ns = header.wall_start_ns, header.total_ns
-    if header.offset_seconds is not None:
-        start_ns = wall_start_ns - header.offset_seconds * SECOND
+    began_ns, total_ns = header.wall_start_ns, header.total_ns
+    if header.offset_seconds is None:
+        root = new_root(
+            header.name, header.fields, began_ns, total_ns, exact_ns, logged_ns, offset_seconds
+        )
+        fault = read_items(root, map(item_parts, lines), began_ns)
+    else:
+        start_ns = began_ns - header.offset_seconds * SECOND
         root = Item(header.name, header.fields, start_ns, start_ns + total_ns, total_ns, None)
         fault = read_old_steps(root, lines)
-    else:
-        start_ns = wall_start_ns - (offset_seconds or 0) * SECOND
-        if offset_seconds is None or not -SECOND < logged_ns - start_ns - total_ns < SECOND:
-            start_ns = wall_start_ns - _zone_ns(wall_start_ns + total_ns, logged_ns, offset_seconds)
-        if 0 <= exact_ns - total_ns < MILLISECOND:  # the header's, before it was cut
-            total_ns = exact_ns
-        root = Item(header.name, header.fields, start_ns, start_ns + total_ns, total_ns, None)
-        fault = read_items(root, lines, wall_start_ns)
     if fault:
         events.append(Unparsed(source, root.end_ns, fault))
     if fault != "too_deep":
         events.append(Block(source, root.end_ns, sequence, first, root))
+
+
+def new_root(
+    name: str,
+    fields: str,
+    wall_start_ns: int,
+    total_ns: int,
+    exact_ns: int,
+    logged_ns: int,
+    offset_seconds: int | None,
+) -> Item:
+    """From 1.19. The END's total is the header's, before that was cut to milliseconds."""
+    if 0 <= exact_ns - total_ns < MILLISECOND:
+        total_ns = exact_ns
+    start_ns = wall_start_ns - offset_seconds * SECOND if offset_seconds else wall_start_ns
+    end_ns = start_ns + total_ns
+    if offset_seconds is None or abs(logged_ns - end_ns) > SECOND:
+        start_ns = wall_start_ns - _zone_ns(wall_start_ns + total_ns, logged_ns, offset_seconds)
+        end_ns = start_ns + total_ns
+    return Item(name, fields, start_ns, end_ns, total_ns, [])
 
 
 def _zone_ns(wall_end_ns: int, logged_ns: int, offset_seconds: int | None) -> int:

@@ -1,51 +1,89 @@
 """Takes a storm's records whole, blocks and all, for as long as they are wrapped alike.
 
-This only saves time. It takes nothing that line-by-line reading would read differently, and it
-leaves whatever is unusual to that: partial lines, interleaving, fields that spill, CRLF.
+This only saves time. It finds a block's parts without unwrapping each line, and hands them to the
+same code as line-by-line reading does. It stops at whatever is unusual: a new minute, a partial
+line, interleaving, a field that spills, CRLF.
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
+from msgspec import Struct
+
+from exporter.durations import parse_duration
+from exporter.events import MILLISECOND, Block
 from exporter.parse.apiserver import Apiserver
-from exporter.parse.blocks import END, TAG
+from exporter.parse.blocks import TAG, TOTAL, new_root
 from exporter.parse.envelopes import Line
+from exporter.parse.headers import TIMES, wall_second_ns
+from exporter.parse.items import ITEM, read_items
 from exporter.parse.records import Record
 
-_TIME_OF_DAY = re.compile(rb"\d\d:\d\d:\d\d(?:\.(\d++))?")
 _MAX_ENVELOPE_BYTES = 500
-# klog's header, as in records.py, but only with a padded pid: such a line is not collapsed.
-_HEADER = rb"([IWEF])(\d{4} \d\d:\d\d:\d\d\.\d{6}) {2,7}+\d{1,10}+ ([^\s:]{1,200}+):\d++\] "
+_MAX_STEPS_BYTES = 16_384
+_END = "] END\n"
+_TIME_OF_DAY = re.compile(rb"\d\d:\d\d:\d\d(?:\.(\d++))?")
+_PID = r" {2,7}+\d{1,10}+ "  # a line whose pid is padded is not collapsed
 
 
-def records_like(raw: bytes, line: Line) -> re.Pattern[bytes] | None:
-    """The pattern of a record with the envelopes of `raw`, which unwraps to `line`.
+class Patterns(Struct):
+    """For one channel's envelopes."""
 
-    None if an envelope does more than stand before the text.
-    """
+    match_header: Callable[[str, int], re.Match[str] | None]
+    find_lines: Callable[[str, int, int], list[tuple[str, ...]]]
+    match_message: Callable[[bytes, int], re.Match[bytes] | None]
+
+
+def patterns_like(raw: bytes, line: Line) -> Patterns | None:
+    """`raw` unwraps to `line`. None if an envelope does more than stand before the text."""
     envelope = raw.removesuffix(line.text)
     if line.partial or len(envelope) > _MAX_ENVELOPE_BYTES or not raw.endswith(line.text):
         return None
-    if not envelope.isascii() or line.time not in envelope:
-        return None
-    pieces = envelope.partition(line.time) if line.time else (b"", b"", envelope)
-    return _records(*(_TIME_OF_DAY.sub(_blank, piece) for piece in pieces))
+    return _patterns(_TIME_OF_DAY.sub(_blank, envelope)) if envelope.isascii() else None
 
 
-def take_burst(data: bytes, at: int, records: re.Pattern[bytes], apiserver: Apiserver) -> int:
-    """Returns where it stopped. No block or split line may be open."""
-    while match := records.match(data, at):
-        time, severity, stamp, file, block, tag, message = match.groups()
-        if block:
-            lines = block.decode("utf-8", "replace").split("\n")
-            own = tag.decode()
-            for number in range(1, len(lines)):
-                lines[number] = lines[number].partition(own)[2]
-            apiserver.take_block(lines, stamp, 0, time)
-        else:
-            apiserver.take_message(Record(file, message.rstrip(), severity != b"I", stamp), time)
-        at = match.end()
-    return at
+def take_burst(data: bytes, text: str, at: int, patterns: Patterns, apiserver: Apiserver) -> int:
+    """Returns where it stopped. `text` is `data` in Latin-1, so that their offsets agree.
+
+    No block or split line may be open. This loop is a third of a storm's cost, so it makes few
+    calls.
+    """
+    state, source, events = apiserver.state, apiserver.blocks.source, apiserver.events
+    calendar, sequence = state.calendar, apiserver.sequence
+    minute, minute_ns, offset_seconds = calendar.minute, calendar.minute_ns, calendar.offset_seconds
+    minute_learned = minute.decode() if calendar.minute_learned == minute else ""
+    match_header, find_lines = patterns.match_header, patterns.find_lines
+    is_ascii = text.isascii()
+    while True:
+        if (header := match_header(text, at)) is None:
+            if (message := patterns.match_message(data, at)) is None:
+                return at
+            severity, stamp, file, body = message.groups()
+            if stamp[:10] != minute:
+                return at
+            apiserver.take_message(Record(file, body.rstrip(), severity != b"I", stamp), b"")
+            at = message.end()
+            continue
+        logged, second, micro, first, tag, name, fields, began, fraction, total = header.groups()
+        start = header.end()
+        end = text.find(_END, start, start + _MAX_STEPS_BYTES) + len(_END)
+        lines = find_lines(text, start, end - 1)
+        if not lines or text.count(tag, start, end) != len(lines):  # they are not all its own
+            return at
+        exact_ns, began_ns = parse_duration(lines.pop()[-1]), wall_second_ns(began)
+        if exact_ns is None or began_ns is None or logged != minute_learned:
+            return at
+        if not (is_ascii or text[at:end].isascii()):  # Latin-1 has misread it
+            return at
+        began_ns += int(fraction) * MILLISECOND
+        total_ns = int(total) * MILLISECOND
+        logged_ns = minute_ns + int(second + micro) * 1000
+        root = new_root(name, fields[:-1], began_ns, total_ns, exact_ns, logged_ns, offset_seconds)
+        if read_items(root, lines, began_ns):
+            return at
+        events.append(Block(source, root.end_ns, next(sequence), first, root))
+        state.clock_ns, at = logged_ns, end
 
 
 def _blank(time: re.Match[bytes]) -> bytes:
@@ -54,16 +92,20 @@ def _blank(time: re.Match[bytes]) -> bytes:
     return b"00:00:00" + (b"." + b"0" * (digits if digits <= 6 else 9) if digits else b"")
 
 
-def _any_time(blank: bytes) -> bytes:
-    pattern = re.escape(blank).replace(b"00:00:00", rb"\d\d:\d\d:\d\d")
-    pattern = pattern.replace(rb"\d\.000000000", rb"\d\.\d{1,9}+")
-    return re.sub(rb"(?<=\\d\\\.)0+", lambda zeros: rb"\d" * len(zeros[0]), pattern)
-
-
 @lru_cache(maxsize=64)
-def _records(before: bytes, time: bytes, after: bytes) -> re.Pattern[bytes]:
-    first = b"%b(%b)%b" % (_any_time(before), _any_time(time), _any_time(after))
-    later = rb"\n" + _any_time(before + time + after)
-    steps = rb'(?:%b(?P=tag) *+(?:---|\[)".*+(?<=[)\]]))*' % later
-    block = rb'(?P<tag>%b)".*+(?<=:)%b%b(?P=tag)%b' % (TAG, steps, later, END)
-    return re.compile(rb"%b%b(?:(%b)|(?!%b)(.*+))\n" % (first, _HEADER, block, TAG))
+def _patterns(blank_envelope: bytes) -> Patterns:
+    envelope = re.escape(blank_envelope.decode()).replace("00:00:00", r"\d\d:\d\d:\d\d")
+    envelope = envelope.replace(r"\d\.000000000", r"\d\.\d{1,9}+")
+    envelope = re.sub(r"(?<=\\d\\\.)0+", lambda zeros: r"\d" * len(zeros[0]), envelope)
+    tag = TAG.decode()
+    header = rf"{envelope}I(.{{10}}):(\d\d)\.(\d{{6}}){_PID}trace\.go:\d++\] "
+    header += rf'(({tag})"([\w .()=]*+)" (.* |){TIMES})$'
+    # A line that is not a step or the END is found too, as empty parts.
+    line = rf"\n(?:{envelope}{tag}(?:{ITEM}|{TOTAL})$|)"
+    message = rf"{envelope}([IWEF])(.{{10}}:\d\d\.\d{{6}}){_PID}([^\s:]{{1,200}}+):\d++\] "
+    message += rf"(?!{tag})(.*+)\n"
+    return Patterns(
+        re.compile(header, re.ASCII | re.MULTILINE).match,
+        re.compile(line, re.ASCII | re.MULTILINE).findall,
+        re.compile(message.encode()).match,
+    )

@@ -1,5 +1,7 @@
 """Warnings and errors that tell of trouble, apart from those that a healthy server prints."""
 
+from functools import lru_cache
+
 from ahocorasick_rs import BytesAhoCorasick
 
 from exporter.events import ErrorKind
@@ -37,6 +39,7 @@ _NO_CONNECTION = (
 )
 # A client that hung up, or asked for an old revision or an expired lease.
 _HARMLESS = (b"code = Canceled", b"code = OutOfRange", b"code = NotFound")
+_REMEMBERED_BYTES = 1_000
 CRASH = b"panic: "  # the Go runtime's last words have no klog header
 
 MARKERS = (_CLIENT_RETRY, _CLIENT_DIAL, CRASH, *(phrase for phrase, _ in _KINDS))
@@ -44,6 +47,11 @@ _find_phrases = BytesAhoCorasick([phrase for phrase, _ in _KINDS]).find_matches_
 
 
 def error_kind(message: bytes) -> ErrorKind | None:
+    """An outage writes the same few lines over and over, so short ones are remembered."""
+    return _remembered_kind(message) if len(message) < _REMEMBERED_BYTES else _kind(message)
+
+
+def _kind(message: bytes) -> ErrorKind | None:
     if found := _find_phrases(message):
         return _KINDS[min(found)[0]][1]
     retry = message.startswith(_CLIENT_RETRY)
@@ -54,3 +62,6 @@ def error_kind(message: bytes) -> ErrorKind | None:
     if retry and not any(text in message for text in _HARMLESS):
         return "etcd_retry"
     return None
+
+
+_remembered_kind = lru_cache(maxsize=64)(_kind)

@@ -9,20 +9,19 @@ from msgspec import Struct
 from exporter.durations import parse_duration
 from exporter.events import MILLISECOND, SECOND
 from exporter.parse.calendar import wall_seconds
-from exporter.parse.items import FRACTIONS_NS
 from exporter.parse.quoting import QUOTED, unquote
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Fields are unescaped, so the times are found from the end.
 _OPENING = rf'Trace\[\d+\]: "([^"]*+(?<!\\)|{QUOTED.decode()})" (.* |)'
 # From 1.19: (14-May-2024 08:02:09.300) (total time: 812ms):
-_TIMES = r"\((.{20})\.(\d\d\d)\) \(total time: (\d{1,11}+)ms\):"
+TIMES = r"\((.{20})\.(\d\d\d)\) \(total time: (\d{1,11}+)ms\):"
 # To 1.18: (started: 2020-03-24 04:09:11.25 +0000 UTC m=+90.1) (total time: 1m2.5s):
 _OLD_TIMES = (
     r"\(started: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(?:\.(\d{1,9}))? ([+-]\d\d)(\d\d) [^()]{1,60}\) "
     r"\(total time: ([^()\s]{1,30})\):"
 )
-_match_header = re.compile(_OPENING + _TIMES, re.DOTALL | re.ASCII).fullmatch
+_match_header = re.compile(_OPENING + TIMES, re.DOTALL | re.ASCII).fullmatch
 _match_old_header = re.compile(_OPENING + _OLD_TIMES, re.DOTALL | re.ASCII).fullmatch
 
 
@@ -38,7 +37,7 @@ def read_header(text: str) -> Header | None:
     offset_seconds = None
     if match := _match_header(text):
         name, fields, second, milliseconds, total = match.groups("")
-        fraction_ns = FRACTIONS_NS[milliseconds]
+        fraction_ns = int(milliseconds) * MILLISECOND
         total_ns: int | None = int(total) * MILLISECOND
     elif match := _match_old_header(text):
         name, fields, second, fraction, hours, minutes, total = match.groups("")
@@ -47,7 +46,7 @@ def read_header(text: str) -> Header | None:
         offset_seconds = int(hours) * 3600 + int(hours[0] + minutes) * 60
     else:
         return None
-    if (second_ns := _wall_ns(second)) is None or total_ns is None:
+    if (second_ns := wall_second_ns(second)) is None or total_ns is None:
         return None
     if "\\" in name:
         name = unquote(name.encode()).decode(errors="replace")
@@ -55,7 +54,7 @@ def read_header(text: str) -> Header | None:
 
 
 @lru_cache(maxsize=256)
-def _wall_ns(second: str) -> int | None:
+def wall_second_ns(second: str) -> int | None:
     try:
         if second[2] == second[6] == "-":  # strptime would read the month's name by the locale
             month = _MONTHS.index(second[3:6]) + 1

@@ -1,6 +1,7 @@
 """The lines of a trace block after its header: steps, nested blocks and the END."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from exporter.durations import parse_duration
@@ -12,15 +13,12 @@ _DAY_NS = 86_400 * SECOND
 _CLOCK_CHANGE_NS = 1_800 * SECOND  # daylight saving moves clocks by multiples of this
 _ROUNDING_NS = 3 * MILLISECOND  # stamps and durations are each cut to milliseconds
 
-FRACTIONS_NS = {f"{ms:03}": ms * MILLISECOND for ms in range(1000)}  # faster than int()
-
 ITEM_TIMES = r"(-?+\d{1,11}+)ms \((\d\d:\d\d:\d\d)\.(\d\d\d)\)(\]*+)"
 #  ---"Txn call failed" err:context deadline exceeded 4997ms (03:17:51.922)]
 # ["Create etcd3" key:/pods/a/b,type:*core.Pod 538ms (08:02:33.812)
 # With its space inside the group, the search back for the times is one tight loop.
-_match_item = re.compile(
-    rf' *+(---|\[)"([^"]*+)" (?:|(.* )){ITEM_TIMES}', re.DOTALL | re.ASCII
-).fullmatch
+ITEM = rf' *+(---|\[)"([^"\n]*+)" (?:|(.* )){ITEM_TIMES}'
+_match_item = re.compile(ITEM, re.DOTALL | re.ASCII).fullmatch
 # To 1.18, the time since the start and then the step's own: [1m2.4s] [1m2.3s] Conversion done
 _match_old_step = re.compile(r"\[(\S{1,30})\] \[(\S{1,30})\] (.*)", re.DOTALL).fullmatch
 # count:1840, after an old step's name
@@ -29,22 +27,28 @@ _OLD_FIELDS = re.compile(r" (?=\w+:\S)")
 _ERROR = re.compile(r"(?:^|,)err(?:or)?:(.*)", re.DOTALL)
 
 
-def read_items(root: Item, lines: list[str], wall_start_ns: int) -> UnparsedReason | None:
+def item_parts(line: str) -> tuple[str, ...]:
+    """ITEM's groups and one more, which a burst uses for the END. All empty if it is no item."""
+    return (*match.groups(""), "") if (match := _match_item(line)) else ("",) * 8
+
+
+def read_items(
+    root: Item, lines: Iterable[tuple[str, ...]], wall_start_ns: int
+) -> UnparsedReason | None:
     """Fill in the root's children, and say what was wrong if any line had to be left out."""
     fault: UnparsedReason | None = None
-    siblings: list[Item] = []
-    root.children = siblings
+    siblings = root.children
+    assert siblings is not None
     outer: list[list[Item]] = []
-    seconds_lost = bool(lines)
+    seconds_lost = True
     midnight_ns = root.start_ns - wall_start_ns % _DAY_NS
     earliest_ns, latest_ns = root.start_ns - _MINUTE_NS, root.end_ns + SECOND
-    for line in lines:
-        if (match := _match_item(line)) is None:
+    for opening, name, fields, milliseconds, second, fraction, closings, _ in lines:
+        if not opening:
             fault = "malformed"
             continue
-        opening, name, fields, milliseconds, second, fraction, closings = match.groups("")
-        fields, printed_ns = fields[:-1], int(milliseconds) * MILLISECOND
-        stamp_ns = midnight_ns + _second_of_day_ns(second) + FRACTIONS_NS[fraction]
+        fields, printed_ns = fields and fields[:-1], int(milliseconds) * MILLISECOND
+        stamp_ns = midnight_ns + _second_of_day_ns(second) + int(fraction) * MILLISECOND
         if not earliest_ns < stamp_ns < latest_ns:  # another day, or a change of the clocks
             stamp_ns = earliest_ns + (stamp_ns - earliest_ns) % _DAY_NS
             if stamp_ns >= latest_ns:

@@ -26,7 +26,8 @@ class Cutter(Struct):
                 yield from self._extend(piece)
                 continue
             yield from self._extend(piece[:first_end])
-            lines = b"".join((b"" if self.skipping else self.rest, piece[first_end : last_end + 1]))
+            whole = memoryview(piece)[first_end : last_end + 1]
+            lines = b"".join((b"" if self.skipping else self.rest, whole))
             self.rest, self.skipping = bytearray(piece[last_end + 1 :]), ""
             yield lines
 

@@ -15,7 +15,7 @@ MARKERS = (b"Trace[", b"trace.go:", *envelopes.PART_MARKERS, *messages.MARKERS)
 _find_markers = BytesAhoCorasick(
     MARKERS, matchkind=MatchKind.LeftmostFirst, implementation=Implementation.DFA
 ).find_matches_as_indexes
-_SAMPLE_BYTES = 8_192
+_SAMPLE_BYTES = 4_096
 _DENSE_BYTES_PER_MARKER = 500
 
 

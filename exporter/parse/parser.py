@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from exporter.events import SECOND, Event, Seen, Unparsed
 from exporter.parse import parts
 from exporter.parse.apiserver import Apiserver, ApiserverState, RecordTime
-from exporter.parse.bursts import records_like, take_burst
+from exporter.parse.bursts import patterns_like, take_burst
 from exporter.parse.calendar import Calendar
 from exporter.parse.collapsed import is_collapsed, split_lines
 from exporter.parse.envelopes import Line, unwrap
@@ -123,24 +123,25 @@ class Parser:
 
     def _lines_between_bursts(self, data: bytes) -> Iterator[bytes]:
         """Each line is taken before the next is asked for, so the bursts keep their places."""
-        at = retry_at = 0
+        at, retry_at, text = 0, 0, data.decode("latin-1")
         while (end := data.find(b"\n", at)) >= 0:
             if at >= retry_at and not self._wants_every_line():
-                start, at = at, self._take_burst(data, at, end)
+                start, at = at, self._take_burst(data, text, at, end)
                 if at > start:
                     continue
                 retry_at = at + _BURST_RETRY_BYTES
             yield data[at:end]
             at = end + 1
 
-    def _take_burst(self, data: bytes, at: int, line_end: int) -> int:
+    def _take_burst(self, data: bytes, text: str, at: int, line_end: int) -> int:
         line = Line(raw := data[at:line_end])
         unwrap(line)
         apiserver = self._apiservers.get(line.origin)
-        if len(data) > MAX_RECORD_BYTES or apiserver is None or apiserver.blocks.by_tag:
+        if apiserver is None or apiserver.blocks.by_tag or apiserver.waits_for_year:
             return at
-        records = records_like(raw, line) if match_klog(line.text) else None
-        return take_burst(data, at, records, apiserver) if records else at
+        usable = len(data) <= MAX_RECORD_BYTES and match_klog(line.text)
+        patterns = patterns_like(raw, line) if usable else None
+        return take_burst(data, text, at, patterns, apiserver) if patterns else at
 
     def _wants_every_line(self) -> bool:
         if self.state.split_lines or not self.state.seen_a_record:
