@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from exporter.events import MILLISECOND, SECOND
 from exporter.printable import printable
-from exporter.report.overlap import reaches
+from exporter.report.incidents import incidents
 from exporter.report.summary import Summary
 from exporter.report.timeline import Lane
 from exporter.report.waterfall import Waterfall
@@ -14,6 +14,8 @@ from exporter.report.wording import counted, duration, moment
 
 _PADDING_PIXELS = 12
 _CELLS = 200
+_MARK_PIXELS, _MARK_PERCENT = 6, 0.6  # how far apart marks must be for each to show
+_MAX_STEPS_ASIDE = 16
 _MAX_TIME_TICKS = 7
 _FLOOR_NS = 400 * MILLISECOND
 _STEPS_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200)
@@ -59,7 +61,7 @@ class Chart:
         self._traces = sorted(summary.slowest.ranked(), key=lambda trace: trace.start_ns)
         self._ceiling_ns = max([2 * SECOND, *(trace.duration_ns for trace in self._traces)])
         self._height = 200 if len(summary.apiservers) == 1 else 120
-        self._reaches = reaches(summary)
+        self._incidents = incidents(summary)
         self.plots = list(map(self._plot, summary.apiservers)) if first_ns < last_ns else []
 
     def ticks(self) -> list[tuple[float, str]]:
@@ -77,15 +79,16 @@ class Chart:
         apiserver = summary.apiservers[source]
         stalls = [
             self._box(
-                it.stall.start_ns,
-                it.stall.at_ns,
-                f"etcd stalled for {duration(it.stall.at_ns - it.stall.start_ns)} at "
-                f"{summary.clock(it.stall.start_ns)}, holding up "
-                f"{counted(it.stall.requests, 'request')}",
-                "everywhere" if it.is_everywhere else "",
+                stall.start_ns,
+                stall.at_ns,
+                f"etcd stalled for {duration(stall.at_ns - stall.start_ns)} at "
+                f"{summary.clock(stall.start_ns)}, holding up "
+                f"{counted(stall.requests, 'request')}",
+                "everywhere" if incident.is_everywhere else "",
             )
-            for it in self._reaches
-            if summary.lane_of(it.stall.source) == source
+            for incident in self._incidents
+            for stall in incident.stalls
+            if summary.lane_of(stall.source) == source
         ]
         levels_ns = [int(it * SECOND) for it in _LEVELS_SECONDS if it * SECOND <= self._ceiling_ns]
         strips = [(lane, name, self._strip(source, lane)) for lane, (name, _) in _STRIPS.items()]
@@ -95,13 +98,26 @@ class Chart:
             [(self._y(it), duration(it)) for it in levels_ns],
             self._box(apiserver.first_ns, apiserver.last_ns, ""),
             stalls,
-            [
-                Mark(self._x(trace.start_ns), self._y(trace.duration_ns), trace)
-                for trace in self._traces
-                if summary.lane_of(trace.source) == source
-            ],
+            self._marks(source),
             [strip for strip in strips if strip[2]],
         )
+
+    def _marks(self, source: str) -> list[Mark]:
+        """A stall's requests are much alike, so a mark that would hide another steps aside."""
+        marks: list[Mark] = []
+        for trace in self._traces:
+            if self._summary.lane_of(trace.source) != source:
+                continue
+            x, y = self._x(trace.start_ns), self._y(trace.duration_ns)
+            neighbours = [mark.x for mark in marks if abs(mark.y - y) < _MARK_PIXELS]
+            places = (round(x + step * _MARK_PERCENT, 2) for step in range(_MAX_STEPS_ASIDE))
+            free = (
+                place
+                for place in places
+                if place <= 100 and all(abs(place - it) > _MARK_PERCENT * 0.9 for it in neighbours)
+            )
+            marks.append(Mark(next(free, x), y, trace))
+        return marks
 
     def _strip(self, source: str, lane: Lane) -> list[Box]:
         if lane == "requests" and len(self._traces) == self._summary.traces.total():

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from exporter.printable import printable
 from exporter.report.findings.leases import closest_to_deadline
-from exporter.report.overlap import reaches
+from exporter.report.incidents import incidents
 from exporter.report.summary import Summary
 from exporter.report.tallies import Tallies, Tally
 from exporter.report.wording import CAUSES, counted, duration, listed, moment
@@ -67,20 +67,27 @@ def tables(summary: Summary, max_rows: int) -> list[Table]:
 
 
 def _stalls(summary: Summary, max_rows: int) -> Table:
-    several = len(summary.apiservers) > 1
-    rows = []
-    for it in sorted(reaches(summary)[:max_rows], key=lambda it: it.stall.start_ns):
-        stall = it.stall
-        leaders = [printable(name.partition("/")[2], 80) for name in stall.leases if "/" in name]
-        extent = "all" if it.is_everywhere else f"{it.stalled} of {it.watching}"
+    several, rows = len(summary.apiservers) > 1, []
+    shown = sorted(incidents(summary)[:max_rows], key=lambda incident: incident.start_ns)
+    for incident in shown:
+        stalls = incident.stalls
+        leaders = sorted({name.partition("/")[2] for it in stalls for name in it.leases} - {""})
+        names = incident.sources if several else leaders
+        first = printable(names[0], 80) if names else "-"
+        who = f"{first} and {len(names) - 1} more" if names[1:] else first
         rows.append(
-            [summary.clock(stall.start_ns), stall.kind, duration(stall.at_ns - stall.start_ns)]
-            + [f"{stall.requests:,}"]
-            + ([extent, printable(stall.source, 80)] if several else [listed(leaders, 2)])
+            [
+                summary.clock(incident.start_ns),
+                "write" if any(stall.kind == "write" for stall in stalls) else "read",
+                duration(incident.duration_ns),
+                f"{sum(stall.requests for stall in stalls):,}",
+                "every apiserver" if incident.is_everywhere else who,
+            ]
         )
     columns = ["Began", "Kind", "Lasted", "Requests"]
-    columns += ["Stalled", "Seen by"] if several else ["Leader leases held up"]
-    return Table("etcd stalls", columns, range(2, 4), rows, summary.stalls.count - len(rows))
+    columns.append("Seen by" if several else "Leader leases held up")
+    left_out = summary.stalls.count - sum(len(incident.stalls) for incident in shown)
+    return Table("etcd stalls", columns, range(2, 4), rows, left_out)
 
 
 def _leases(summary: Summary) -> Table:

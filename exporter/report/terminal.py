@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from io import TextIOWrapper
 
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
@@ -81,7 +82,8 @@ def _finding(finding: Finding) -> Grid:
     label = Text(finding.severity.upper(), _SEVERITY_STYLES[finding.severity])
     grid.add_row(label, Text(finding.headline, "bold"))
     if finding.evidence:
-        grid.add_row("", Text(finding.evidence))
+        trace = f" See --trace {finding.trace}." if finding.trace else ""
+        grid.add_row("", Text.assemble(finding.evidence, (trace, "dim")))
     if finding.check:
         grid.add_row("", Text.assemble(("Check ", "green"), finding.check))
     return grid
@@ -156,7 +158,10 @@ def _table(table: Table) -> Grid:
         pad_edge=False,
         expand=True,
     )
-    widths = [max(len(row[at]) for row in table.rows) for at in range(len(table.columns))]
+    widths = [
+        max(len(row[at]) for row in (table.columns, *table.rows))
+        for at in range(len(table.columns))
+    ]
     words = [at for at in range(len(widths)) if at not in table.numeric]
     widest = max(words, key=widths.__getitem__)  # the one that gives way
     for at, name in enumerate(table.columns):
@@ -194,11 +199,11 @@ def _waterfall(trace: Waterfall, summary: Summary) -> Iterator[RenderableType]:
         first = min(row.offset_ns * _BAR_CELLS // max(trace.duration_ns, 1), _BAR_CELLS - 1)
         length = round(row.duration_ns * _BAR_CELLS / max(trace.duration_ns, 1))
         shape = ("█" if row.work != "unknown" else "▒") * min(length, _BAR_CELLS - first) or "▏"
-        indent = " " * min(2 * row.depth, 16)
+        indent = min(2 * row.depth, 16)
         bar = Text(" " * (2 + first) + shape, _CAUSE_STYLES[row.work])
-        steps.add_row(Text(indent + row.name), duration(row.duration_ns), bar)
+        steps.add_row(Padding.indent(Text(row.name), indent), duration(row.duration_ns), bar)
         if row.error:
-            steps.add_row(Text(f"{indent}  error: {row.error}", "red"))
+            steps.add_row(Padding.indent(Text(f"error: {row.error}", "red"), indent + 2))
     yield steps
     if trace.rows_left_out:
         yield Text(f"{counted(trace.rows_left_out, 'shorter step')} left out", "dim")

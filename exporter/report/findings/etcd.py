@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from exporter.events import ErrorKind
 from exporter.printable import printable
 from exporter.report.findings import leases
-from exporter.report.findings.finding import Finding
-from exporter.report.overlap import reaches
+from exporter.report.findings.finding import Finding, Severity
+from exporter.report.incidents import Incident, incidents
 from exporter.report.summary import Summary
 from exporter.report.wording import counted, duration, listed, times
 
@@ -16,57 +16,52 @@ _DISK_OR_NETWORK = (
     "disk; etcd_network_peer_round_trip_time_seconds for the network."
 )
 _ERRORS: dict[ErrorKind, str] = {
-    "etcd_unreachable": "could not be reached",
-    "etcd_timeout": "timed out",
-    "etcd_leader_changed": "changed its leader",
-    "etcd_retry": "failed a call that its client then retried or gave up",
+    "etcd_unreachable": "no connection",
+    "etcd_timeout": "a timeout",
+    "etcd_leader_changed": "a change of leader",
+    "etcd_retry": "a call that the etcd client retried or gave up",
 }
 
 
 def stalls(summary: Summary) -> Iterator[Finding]:
-    total = summary.stalls
-    if not total.count:
+    if not (found := incidents(summary)):
         return
-    kept = summary.longest_stalls.ranked()
-    headline = (
-        f"etcd stalled {times(total.count)}, for {'up to ' * (total.count > 1)}"
-        f"{duration(total.worst_ns)}"
-    )
+    kept = [stall for incident in found for stall in incident.stalls]
+    count = len(found) + summary.stalls.count - len(kept)
+    total_ns = sum(it.duration_ns for it in found) + summary.stalls.total_ns
+    total_ns -= sum(stall.at_ns - stall.start_ns for stall in kept)
+    longest = f"{'up to ' * (count > 1)}{duration(found[0].duration_ns)}"
+    headline = f"etcd stalled {times(count)}, for {longest}"
     held = {name for stall in kept for name in stall.leases}
     closest = [name for name in leases.closest_to_deadline(summary) if name in held]
-    if closest and not summary.leases_at_risk:  # or they have findings of their own
+    if closest and not summary.leases_at_risk:  # or they have a finding of their own
         headline += f"; {leases.waited(summary, closest[0])}"
-    began = f"began at {summary.clock(kept[0].start_ns)}"
+    began = f"began at {summary.clock(found[0].start_ns)}"
     requests = counted(summary.stalled_requests, "request")
-    evidence = (
+    evidence = [
         f"It {began} and held up {requests}."
-        if total.count == 1
-        else f"The stalls took {duration(total.total_ns)} in all and held up {requests}; the "
-        f"longest {began}."
-    )
-    if len(summary.apiservers) > 1:
-        evidence += f" {_across_apiservers(summary)}"
-    evidence += " The log shows that etcd was slow to answer, not why."
-    yield Finding("warning", f"{headline}.", evidence, _DISK_OR_NETWORK)
+        if count == 1
+        else f"The stalls took {duration(total_ns)} in all and held up {requests}; the longest "
+        f"{began}.",
+        *_across_apiservers(found, summary),
+        "The log shows that etcd was slow to answer, not why.",
+    ]
+    severity: Severity = "critical" if summary.leases_at_risk else "warning"
+    yield Finding(severity, f"{headline}.", " ".join(evidence), _DISK_OR_NETWORK)
 
 
-def _across_apiservers(summary: Summary) -> str:
-    found = reaches(summary)
-    everywhere = [it.stall for it in found if it.is_everywhere]
-    alone = Counter(it.stall.source for it in found if it.is_alone)
-    sentences = ["Each apiserver's stalls are counted apart."]
-    if everywhere:
-        sentences.append(
-            f"{len(everywhere)} hit every apiserver at once (the longest at "
+def _across_apiservers(found: list[Incident], summary: Summary) -> Iterator[str]:
+    if everywhere := [incident for incident in found if incident.is_everywhere]:
+        yield (
+            f"{counted(len(everywhere), 'stall')} hit every apiserver at once (as at "
             f"{summary.clock(everywhere[0].start_ns)}), which points to etcd's leader or quorum."
         )
-    if alone:
+    if alone := Counter(incident.sources[0] for incident in found if incident.is_alone):
         names = listed([printable(name, 80) for name, _ in alone.most_common()])
-        sentences.append(
-            f"{alone.total()} showed on one alone ({names}), which points to that node or its "
-            "etcd member, unless the others were idle."
+        yield (
+            f"{counted(alone.total(), 'stall')} showed on one alone ({names}), which points to "
+            "that node or its etcd member, unless the others were idle."
         )
-    return " ".join(sentences)
 
 
 def errors(summary: Summary) -> Iterator[Finding]:
@@ -81,7 +76,7 @@ def errors(summary: Summary) -> Iterator[Finding]:
     kinds = [kind for kind in _ERRORS if lines[kind]]
     if not (kinds or summary.failed_txns):
         return
-    evidence = [f"{counted(lines[it], 'line', 'says|say')} that it {_ERRORS[it]}" for it in kinds]
+    evidence = [f"{counted(lines[it], 'line', 'tells|tell')} of {_ERRORS[it]}" for it in kinds]
     if summary.failed_txns:
         evidence.insert(0, f"{counted(summary.failed_txns, 'txn')} in slow requests failed")
     yield Finding(

@@ -4,8 +4,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from exporter.report.tallies import Tally
-
 Severity = Literal["critical", "warning", "note"]
 
 
@@ -14,7 +12,4 @@ class Finding(Struct, frozen=True):
     headline: str
     evidence: str = ""
     check: str = ""  # the next thing to look at
-
-
-def worst_trace(tally: Tally) -> str:
-    return f" (trace {tally.worst_id})" if tally.worst_id else ""
+    trace: str = ""  # the id of the worst trace behind it

@@ -1,16 +1,19 @@
 """Admission webhooks that failed, were slow, or said no."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from exporter.events import MILLISECOND
 from exporter.printable import printable
-from exporter.report.findings.finding import Finding, Severity, worst_trace
+from exporter.report.findings.finding import Finding, Severity
 from exporter.report.summary import Summary
 from exporter.report.tallies import Tally
 from exporter.report.wording import counted, duration, listed
 
-_MAX_FINDINGS = 3  # of each mode
+_MAX_FINDINGS = 2  # of each mode; the table has the rest
+# Post "https://policy.shop.svc:443/validate?timeout=10s": CAUSE
+_CALL = re.compile(r'Post "?https?://([^/\s"]+)\S*: ')
 _SLOW_NS = 250 * MILLISECOND
 _ENDPOINTS = "that its pods are ready, and that its Service has endpoints on the right port."
 _NETWORK = "the route, firewall and network policy from the control plane to its pods."
@@ -56,12 +59,13 @@ def _failure(
     what, check = _REASONS[reason]
     count = sum(tally.count for _, tally in reasons)
     mixed = ", ".join(f"{tally.count:,} {it.replace('_', ' ')}" for it, tally in reasons)
+    error = printable(_CALL.sub(r"\1: ", commonest.note, count=1), 300)
     fate = "not checked" if reason == "canceled" else fate  # the client was gone by then
     return Finding(
         severity,
         f"{counted(count, 'request', 'was|were')} {fate} because webhook {name} {what}.",
         (f"By reason: {mixed}. " if len(reasons) > 1 else "")
-        + f"At {summary.clock(commonest.last_ns)}: {printable(commonest.note, 300)}",
+        + f"At {summary.clock(commonest.last_ns)}: {error}",
         check,
     )
 
@@ -69,14 +73,18 @@ def _failure(
 def slow(summary: Summary) -> Iterator[Finding]:
     calls = [row for row in summary.webhook_calls.items() if row[1].worst_ns >= _SLOW_NS]
     calls.sort(key=lambda row: -row[1].total_ns)
-    for (name,), tally in calls[:_MAX_FINDINGS]:
-        yield Finding(
-            "warning",
-            f"Webhook {name} took {'up to ' * (tally.count > 1)}{duration(tally.worst_ns)}.",
-            f"{counted(tally.count, 'call')} to it in slow requests took "
-            f"{duration(tally.total_ns)} in all{worst_trace(tally)}.",
-            "its pods' CPU throttling, and whether its rules match more than they need to.",
-        )
+    if not calls:
+        return
+    (name,), tally = calls[0]
+    others = f" Also slow: {listed([key[0] for key, _ in calls[1:]])}." if calls[1:] else ""
+    yield Finding(
+        "warning",
+        f"Webhook {name} took {'up to ' * (tally.count > 1)}{duration(tally.worst_ns)}.",
+        f"{counted(tally.count, 'call')} to it in slow requests took "
+        f"{duration(tally.total_ns)} in all.{others}",
+        "its pods' CPU throttling, and whether its rules match more than they need to.",
+        tally.worst_id,
+    )
 
 
 def denials(summary: Summary) -> Iterator[Finding]:
