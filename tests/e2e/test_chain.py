@@ -92,7 +92,8 @@ def chain(tmp_path_factory):
             plane.apiserver.kill()
             plane.apiserver.wait()
             plane.start_apiserver()
-        closed = "apiserver_log_etcd_stall_duration_seconds_sum >= 15"
+        # A graph's last point may be up to a step old.
+        closed = "apiserver_log_etcd_stall_duration_seconds_sum offset 2s >= 15"
         wait_until(lambda: server.query(closed), "the stall to close", 120)
         wait_until(lambda: not exporter.total("exporter_span_queue_bytes"), "the last spans")
         traces.store(receiver.spans())
