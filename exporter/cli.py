@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import logging
+import os
 import socket
 import sys
 from typing import Annotated
@@ -196,7 +197,9 @@ def main() -> None:
         if not sys.argv[1:]:  # the message is the help
             print(error.format_message(), file=sys.stderr)
             sys.exit(error.exit_code)
-        status = _complain(f"{error.format_message()} See {NAME} --help.", error.exit_code)
+        variable = getattr(getattr(error, "param", None), "envvar", None) or ""
+        remedy = f"Check {variable}." if variable in os.environ else f"See {NAME} --help."
+        status = _complain(f"{error.format_message()} {remedy}", error.exit_code)
     sys.exit(status)
 
 

@@ -96,3 +96,4 @@ class FollowedFile:
         if self.file:
             self.file.close()
             self.file = None
+            self.position.inode = self.position.once_closed().inode

@@ -36,7 +36,9 @@ def is_copy_in_making(sighting: Sighting, sightings: Sequence[Sighting]) -> bool
 
 
 def _is_same(position: Position, sighting: Sighting) -> bool:
-    return position.inode == sighting.status.st_ino and _is_moved(position, sighting)
+    return position.inode == sighting.status.st_ino and (
+        position.offset <= sighting.size or position.exhausted
+    )
 
 
 def _is_copy(position: Position, sighting: Sighting) -> bool:
@@ -46,5 +48,5 @@ def _is_copy(position: Position, sighting: Sighting) -> bool:
 
 def _is_moved(position: Position, sighting: Sighting) -> bool:
     return (position.offset <= sighting.size or position.exhausted) and (
-        position.is_telling or position.log == str(sighting.log)
+        position.is_telling or (position.head_bytes > 0 and position.log == str(sighting.log))
     )

@@ -3,6 +3,7 @@
 from hashlib import blake2b
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 _TELLING_HEAD_BYTES = 64  # shorter heads are too much alike: each starts with a date
 
@@ -21,6 +22,10 @@ class Position(Struct):
     @property
     def is_telling(self) -> bool:
         return self.head_bytes >= _TELLING_HEAD_BYTES
+
+    def once_closed(self) -> "Position":
+        """A copy. A closed file's inode may pass to another, which a short head cannot tell."""
+        return replace(self, inode=self.inode if self.is_telling else 0)
 
     def learn_head(self, head: bytes) -> None:
         self.head_bytes, self.head_digest = len(head), _digest(head)

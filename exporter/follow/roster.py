@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from exporter.follow.discovery import Listing, discover
 from exporter.follow.followed_file import FollowedFile
 from exporter.follow.matching import is_copy_in_making, match
@@ -29,12 +27,11 @@ class Roster:
         self.broken: list[str] = []  # logs whose stream does not go on from where it was
         self._patterns, self._on_gap = patterns, on_gap
         # Not found on disk. Sealed ones are kept so that one that comes back is not counted again.
-        self._absent = [replace(position) for position in positions]
+        self._absent = [position.once_closed() for position in positions]
 
     def positions(self) -> list[Position]:
-        """To be saved. Once a file is closed, its inode may pass to one with a like head."""
         positions = (*self._absent, *(file.position for file in self.files))
-        return [replace(it, inode=it.inode if it.is_telling else 0) for it in positions]
+        return [it.once_closed() for it in positions]
 
     def update(self) -> bool:
         """False if the files kept changing while it looked."""
@@ -76,7 +73,7 @@ class Roster:
                 sighting.close()
             else:
                 self.files.append(FollowedFile(Position(str(sighting.log)), sighting))
-                if sighting.is_rotation:
+                if sighting.is_rotation and sighting.size:
                     newly_rotated.add(sighting.log)
         found = set(matched.values())
         self._absent = [it for at, it in enumerate(absent, len(old_files)) if at not in found]
@@ -97,7 +94,7 @@ class Roster:
             file.close()
             self._break(position.log, f"{sighting.path} was truncated, with no copy beside it")
             return
-        if rotated and not (status.st_nlink or sighting.is_rotation):
+        if rotated and position.head_bytes and not (status.st_nlink or sighting.is_rotation):
             self._on_gap(position.log, f"{sighting.log} was rotated faster than it was read")
         own = [it for it in earlier if it.sighting.source == sighting.source and it in self.files]
         self.files.insert(self.files.index(own[-1]) + 1 if own else 0, file)

@@ -54,7 +54,10 @@ def look(listing: Listing, before: Mapping[Path, Sighting]) -> list[Sighting] | 
             listing.unreadable[path] = error.strerror or str(error)
         else:
             by_log.setdefault(log, []).append(sighting)
-    written_ns = {log: sightings[-1].status.st_mtime_ns for log, sightings in by_log.items()}
+    written_ns = {
+        log: max((it.status.st_mtime_ns for it in sightings if it.size), default=0)
+        for log, sightings in by_log.items()
+    }
     return [sighting for log in oldest_first(written_ns) for sighting in by_log[log]]
 
 
@@ -71,4 +74,4 @@ def _look_at(log: Path, path: Path, before: Sighting | None) -> Sighting:
 
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_ctime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

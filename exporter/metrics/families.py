@@ -54,9 +54,9 @@ class Family:
         self._help = help_text
         self._labels = labels
         self._scale = SECOND if "_seconds" in name else 1
-        # Folded sets count against the cap too, so some room is kept for them.
-        folded_sets = prod(len(values) or 1 for values in labels.values())
-        self._max_unfolded = self.max_label_sets - min(folded_sets, self.max_label_sets // 5)
+        # Folded sets count against the cap too, so room is kept for them, or for the likeliest.
+        self._folded_sets = prod(len(values) or 1 for values in labels.values())
+        self._max_unfolded = self.max_label_sets - min(self._folded_sets, self.max_label_sets // 4)
         self._none_idle_before_ns = 0
         self._series: dict[Labels, _Live] = {}
         self.restore([])
@@ -90,20 +90,29 @@ class Family:
         labels = tuple([printable(value, MAX_LABEL_CHARACTERS) for value in labels])
         if labels not in self._series and not self._make_room(at_ns):
             self.overflows += 1
-            pairs = zip(labels, self._labels.values(), strict=True)
-            labels = tuple([value if value in fixed else OTHER for value, fixed in pairs])
-            if labels not in self._series and len(self._series) >= self.max_label_sets - 1:
+            labels = self._folded(labels)
+            crowded = self._max_unfolded + self._folded_sets > self.max_label_sets
+            if (
+                crowded
+                and labels not in self._series
+                and len(self._series) >= self.max_label_sets - 1
+            ):
                 labels = (OTHER,) * len(labels)
         if labels not in self._series:
             self._series[labels] = _Live(labels, at_ns, [0] * self._width)
         return self._series[labels]
+
+    def _folded(self, labels: Labels) -> Labels:
+        pairs = zip(labels, self._labels.values(), strict=True)
+        return tuple([value if value in fixed else OTHER for value, fixed in pairs])
 
     def _make_room(self, at_ns: int) -> bool:
         if len(self._series) < self._max_unfolded:
             return True
         if at_ns < self._none_idle_before_ns:
             return False
-        idlest = min(self._series.values(), key=lambda series: series.seen_ns)
+        unfolded = (it for labels, it in self._series.items() if labels != self._folded(labels))
+        idlest = min(unfolded, key=lambda series: series.seen_ns)
         self._none_idle_before_ns = idlest.seen_ns + IDLE_NS
         if at_ns < self._none_idle_before_ns:
             return False

@@ -50,6 +50,17 @@ def eventually(check, seconds=20):
     return result
 
 
+def get(address, path, **headers):
+    """The status and the body."""
+    request = urllib.request.Request(f"http://{address}{path}", headers=headers)
+    try:
+        with _LOOPBACK.open(request, timeout=20) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.code, error.read().decode()
+
+
 def total(exposition, name, /, **labels):
     """The sum of the samples of apiserver_log_NAME that have those labels."""
     return sum(
@@ -95,14 +106,7 @@ class Exporter:
         return os.pread(self._output.fileno(), 1 << 24, 0).decode()
 
     def get(self, path, **headers):
-        """The status and the body."""
-        request = urllib.request.Request(f"http://{self.address}{path}", headers=headers)
-        try:
-            with _LOOPBACK.open(request, timeout=20) as response:
-                return response.status, response.read().decode()
-        except urllib.error.HTTPError as error:
-            with error:
-                return error.code, error.read().decode()
+        return get(self.address, path, **headers)
 
     def scrape(self, **headers):
         """Waits until it is ready."""

@@ -1,0 +1,76 @@
+"""`make soak`: 500 MB of storm, rotating as the kubelet does it, with the receiver down."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.logs import Log, counted
+from benchmarks.measuring import MEGABYTE, Figures, cost_of, megabytes, open_files
+from tests.support.command import COMMAND, Exporter, eventually
+from tests.support.kubelet import Kubelet
+from tests.support.receiver import Receiver
+
+FILES, FILE_MEGABYTES, FILES_KEPT = 50, 10, 5
+
+
+def write_and_watch(kubelet, log, copy, exporter):
+    """Yields, for each megabyte, the exporter's memory, open files and seconds for a scrape."""
+    rotations = []
+    for _ in range(FILES):
+        for _ in range(FILE_MEGABYTES):
+            kubelet.write(data := log.more(MEGABYTE))
+            copy.write(data)
+            began = time.monotonic()
+            assert exporter.get("/metrics")[0] == 200
+            yield (
+                megabytes(exporter.process),
+                open_files(exporter.process),
+                time.monotonic() - began,
+            )
+        if rotations:
+            rotations[-1] = kubelet.gzip(rotations[-1])
+        rotations.append(kubelet.rotate())
+        if len(rotations) >= FILES_KEPT:
+            rotations.pop(0).unlink()
+
+
+def follow(figures, directory, whole):
+    kubelet, log = Kubelet(directory), Log("storm")
+    with Receiver() as receiver, whole.open("wb") as copy:
+        receiver.answer = lambda _: "away"
+        flags = *receiver.flags, "--assume-traces", "--state.dir", directory / "state"
+        with Exporter("run", *flags, kubelet.pattern) as exporter:
+            exporter.scrape()
+            memory, files, scrapes = zip(
+                *write_and_watch(kubelet, log, copy, exporter), strict=True
+            )
+            eventually(lambda: counted(exporter.scrape()) == log.truth, 60)
+            assert exporter.total("exporter_gaps_total") == 0
+            assert exporter.total("exporter_spans_dropped_total", reason="queue_full") > 0
+            figures.show("peak memory", megabytes(exporter.process, "VmHWM"), "MB", 100)
+            lines = exporter.output.count("\n")
+    # The queue of spans is full by the end of the first fifth.
+    early, late = slice(len(memory) // 5, len(memory) * 2 // 5), slice(len(memory) * 4 // 5, None)
+    figures.show(
+        "memory, last fifth over second", max(memory[late]) / max(memory[early]), "x", 1.05
+    )
+    figures.show("most open files", max(files), "", 20)
+    figures.show("open files, last fifth less second", min(files[late]) - min(files[early]), "", 0)
+    figures.show(f"the slowest of {len(scrapes)} scrapes", 1000 * max(scrapes), "ms")
+    figures.show("lines in the exporter's own log", lines, "", 10)
+
+
+def main():
+    figures = Figures()
+    with TemporaryDirectory() as name:
+        whole = Path(name, "whole.log")
+        follow(figures, Path(name), whole)
+        for form in ("text", "html"):
+            cost = cost_of(*COMMAND, "report", "--format", form, whole)
+            figures.show(f"report --format {form}: peak memory", cost.peak_megabytes, "MB", 150)
+        figures.show("the page's size", len(cost.output.encode()) / MEGABYTE, "MB", 5)
+    figures.exit()
+
+
+if __name__ == "__main__":
+    main()

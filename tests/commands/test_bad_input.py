@@ -1,0 +1,85 @@
+"""Each gets one line that names the cause, and its exit status."""
+
+import gzip
+import socket
+
+import pytest
+
+from tests.support.command import DEMO_LOG, execute
+
+LISTEN = "--web.listen-address=127.0.0.1:0"
+
+
+def assert_refused(done, status, cause):
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1), done.stderr
+    assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "no kube-apiserver log line"),
+        (b"Dear diary,\n", "no kube-apiserver log line"),
+        (b'{"kind":"Event","apiVersion":"audit.k8s.io/v1"}\n', "no kube-apiserver log line"),
+        (DEMO_LOG.read_text().encode("utf-16"), "UTF-16"),
+        (DEMO_LOG.read_text().encode("utf-16-le"), "UTF-8"),
+        (gzip.compress(DEMO_LOG.read_bytes())[:3_000], "damaged gzip"),
+    ],
+    ids=["missing", "empty", "prose", "audit", "utf-16", "utf-16-unmarked", "cut-gzip"],
+)
+def test_a_file_that_cannot_be_read(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "a.log").write_bytes(content)
+    assert_refused(execute("report", tmp_path / "a.log"), 1, cause)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["report"], "PATH"),
+        (["report", "--colour", "-"], "--colour"),
+        (["report", "--format", "yaml", "-"], "--format"),
+        (["report", "--timezone", "Mars/Olympus", "-"], "--timezone"),
+        (["report", "--slow-txn-threshold", "100", "-"], "with its unit"),
+        (["report", "--lease-deadline", "kube-vip=3s", "-"], "kube-system/kube-vip=3s"),
+        (["report", "--since", "yesterday", "-"], "--since"),
+        (["report", "--since", "1m", "--until", "2m", "-"], "later than"),
+        (["run", "--web.listen-address", "10180"], "127.0.0.1:10180"),
+        (["replay", "-"], "--otlp.endpoint"),
+        (["replay", "--otlp.endpoint", "127.0.0.1:4318", "-"], "http://"),
+    ],
+)
+def test_a_bad_flag(arguments, cause):
+    assert_refused(execute(*arguments), 2, cause)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("APISERVER_LOG_EXPORTER_SLOW_TXN_THRESHOLD", "fast"),
+        ("APISERVER_LOG_EXPORTER_START_AT", "middle"),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"),
+        ("OTEL_EXPORTER_OTLP_TIMEOUT", "soon"),
+        ("OTEL_EXPORTER_OTLP_CERTIFICATE", "/no/such/file"),
+    ],
+)
+def test_a_bad_variable(variable, value):
+    flags = LISTEN, "--otlp.endpoint=http://127.0.0.1:9"
+    assert_refused(execute("run", *flags, "-", variables={variable: value}), 2, variable)
+
+
+def test_a_port_in_use_and_a_receiver_that_is_not_there():
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{holder.getsockname()[1]}"
+        replay = execute("replay", "--wait=1s", f"--otlp.endpoint=http://{address}", DEMO_LOG)
+        holder.listen()
+        run = execute("run", f"--web.listen-address={address}", DEMO_LOG)
+
+    assert_refused(replay, 1, "Connection refused")
+    assert_refused(run, 1, "Address already in use")
+
+
+def test_a_trace_that_is_not_in_the_log():
+    assert_refused(execute("report", "--trace", "00000000", DEMO_LOG), 1, "no trace has the id")

@@ -1,0 +1,107 @@
+import gzip
+import json
+
+from tests.support import klog
+from tests.support.command import DEMO_LOG, execute
+from tests.support.kubelet import Kubelet
+from tests.support.wrapping import saved
+
+
+def report(*arguments, **options):
+    done = execute("report", "--format", "json", *arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_the_json_report():
+    data = saved(klog.started(), klog.slow_write(1), *klog.failed_open(2), klog.evaluator(3))
+    found = report("-", stdin=data)
+
+    assert found["schema"] == 1
+    assert found["counts"] == {
+        "traces": 1,
+        "incomplete_traces": 0,
+        "txn_steps": 1,
+        "evaluators": 1,
+        "webhook_denials": 0,
+        "stalls": 1,
+        "unparsed_records": 0,
+    }
+    assert found["webhook_failures"] == [
+        {
+            "webhook": "policy.example.com",
+            "mode": "open",
+            "reason": "connection_refused",
+            "count": 1,
+        }
+    ]
+    assert (
+        found["traces"][0].items()
+        >= {
+            "name": "Update",
+            "start": "2025-05-14T08:02:11.000Z",
+            "duration_ms": 800,
+            "audit_id": klog.audit_id(7),
+            "cause": "etcd_txn",
+        }.items()
+    )
+    assert (
+        found["stalls"][0].items()
+        >= {
+            "start": "2025-05-14T08:02:11.001Z",
+            "end": "2025-05-14T08:02:11.799Z",
+            "kind": "write",
+            "requests": 1,
+            "leases": ["kube-system/kube-scheduler"],
+        }.items()
+    )
+
+
+def test_a_directory_is_read_in_order_and_a_block_may_straddle_its_files(tmp_path):
+    kubelet = Kubelet(tmp_path)
+    data = saved(*(klog.slow_write(n, number=n) for n in range(6)))
+    for start in range(0, len(data), 1_000):
+        kubelet.write(data[start : start + 1_000])
+        rotation = kubelet.rotate()
+        if start < 2_000:
+            kubelet.gzip(rotation)
+    (tmp_path / "notes.txt").write_text("no log")
+
+    found = report(tmp_path, rotation)
+
+    assert [trace["audit_id"] for trace in found["traces"]] == list(map(klog.audit_id, range(6)))
+    assert [it["name"] for it in found["apiservers"]] == ["kube-apiserver-cp1"]
+
+
+def test_gzip_on_standard_input():
+    assert report("-", stdin=gzip.compress(DEMO_LOG.read_bytes())) == report(DEMO_LOG)
+
+
+def test_each_file_is_an_apiserver_with_stalls_of_its_own(tmp_path):
+    for name in ("cp-1.log", "cp-2.log"):
+        (tmp_path / name).write_bytes(saved(klog.slow_write()))
+    stalls = report(f"{tmp_path}/cp-*.log")["stalls"]
+    assert sorted(stall["apiserver"] for stall in stalls) == ["cp-1.log", "cp-2.log"]
+
+
+def test_since_and_until_are_in_the_given_zone_and_keep_what_overlaps():
+    data = saved(*(klog.slow_write(10 * n, 2_000, number=n) for n in range(5)), form="json")
+    period = "--since", "2025-05-14T13:32:21", "--until", "2025-05-14T08:02:30Z"
+    found = report(*period, "--timezone", "Asia/Kolkata", "-", stdin=data)
+    assert [trace["start"] for trace in found["traces"]] == [
+        "2025-05-14T13:32:20.000+05:30",
+        "2025-05-14T13:32:30.000+05:30",
+    ]
+
+
+def test_a_flag_can_come_from_its_variable():
+    variables = {"APISERVER_LOG_EXPORTER_LEASE_DEADLINE": "1m kube-system/kube-scheduler=1s"}
+    found = report("-", stdin=saved(klog.slow_write()), variables=variables)
+    assert found["traces"][0]["lease"] == {"name": "kube-system/kube-scheduler", "at_risk": True}
+
+
+def test_every_form_says_when_traces_may_be_off():
+    data = saved(klog.started(version="v1.34.3"))
+    for form in ("text", "json", "prometheus", "html"):
+        done = execute("report", "--format", form, "-", stdin=data)
+        assert "--vmodule=trace=2" in (done.stdout if form == "text" else done.stderr)

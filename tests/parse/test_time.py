@@ -1,0 +1,70 @@
+"""klog's stamps have no year and no zone."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from exporter.events import EvaluatorAdded, Trace
+from tests.support import klog
+from tests.support.klog import Item
+from tests.support.reading import only, read
+from tests.support.wrapping import saved
+
+BERLIN, KOLKATA = ZoneInfo("Europe/Berlin"), ZoneInfo("Asia/Kolkata")
+
+
+def ten_seconds(origin, zone=UTC):
+    steps = Item("before", 0, 2_000), Item("after", 2_000, 9_000)
+    return klog.block("Get", 0, 10_000, *steps, origin=origin, zone=zone)
+
+
+def offsets(trace, origin):
+    times_ns = [trace.root.start_ns, *(step.end_ns for step in trace.root.children), trace.at_ns]
+    return [(it - klog.ns(0, origin)) / 1e9 for it in times_ns]
+
+
+def test_a_line_takes_its_year_from_a_later_trace():
+    origin = datetime(2019, 3, 1, tzinfo=UTC)
+    data = saved(klog.evaluator(-5, origin=origin), ten_seconds(origin), form="bare")
+    assert only(data, EvaluatorAdded).at_ns == klog.ns(-5, origin)
+
+
+def test_with_no_trace_the_year_is_the_latest_before_the_file_was_written():
+    origin = datetime(2024, 12, 30, tzinfo=UTC)  # it was written in May 2025
+    data = saved(klog.evaluator(origin=origin), form="bare")
+    assert only(data, EvaluatorAdded).at_ns == klog.ns(0, origin)
+
+
+@pytest.mark.parametrize("form", ["bare", "cri", "json", "journal"])
+def test_new_year_inside_a_block(form):
+    origin = datetime(2023, 12, 31, 23, 59, 55, tzinfo=UTC)
+    lines = klog.evaluator(0, origin=origin), ten_seconds(origin), klog.evaluator(20, origin=origin)
+    data = saved(*lines, form=form)
+
+    assert offsets(only(data, Trace), origin) == [0, 2, 9, 10]
+    assert [it.at_ns for it in read(data, EvaluatorAdded)] == [klog.ns(n, origin) for n in (0, 20)]
+
+
+@pytest.mark.parametrize("form", ["cri", "docker", "timestamps", "journal-iso", "json"])
+def test_the_envelope_gives_the_zone_away(form):
+    data = saved(ten_seconds(klog.T0, KOLKATA), form=form, zone=KOLKATA)
+    assert offsets(only(data, Trace), klog.T0) == [0, 2, 9, 10]
+
+
+def test_a_bare_log_is_in_utc_unless_a_zone_is_given():
+    data = saved(ten_seconds(klog.T0, KOLKATA), form="bare", zone=KOLKATA)
+    assert only(data, Trace).root.start_ns == klog.ns(5.5 * 3600)
+    assert only(data, Trace, zone=KOLKATA).root.start_ns == klog.ns(0)
+
+
+@pytest.mark.parametrize(("form", "zone"), [("bare", BERLIN), ("cri", None), ("cri", BERLIN)])
+@pytest.mark.parametrize("day", [(3, 30), (10, 26)], ids=["forward", "back"])
+def test_the_clocks_change_inside_a_block(form, zone, day):
+    origin = datetime(2025, *day, 0, 59, 55, tzinfo=UTC)
+    before, after = (klog.evaluator(at, origin=origin) for at in (-10, 600))
+    earlier = klog.block("Earlier", -30, 600, origin=origin, zone=BERLIN)
+    data = saved(earlier, before, ten_seconds(origin, BERLIN), after, form=form, zone=BERLIN)
+
+    assert offsets(read(data, Trace, zone=zone)[1], origin) == [0, 2, 9, 10]
+    assert read(data, EvaluatorAdded, zone=zone)[1].at_ns == klog.ns(600, origin)

@@ -1,0 +1,46 @@
+"""Bytes through the pipeline, in process."""
+
+from itertools import pairwise
+
+from prometheus_client import generate_latest
+
+from exporter.events import Seen
+from exporter.follow.chunks import Chunk
+from exporter.metrics.collector import LogMetrics
+from exporter.pipeline import Pipeline
+from exporter.settings import Settings
+from exporter.spans.receiver import Receiver
+from tests.support.klog import ns
+
+WRITTEN_NS = ns(86_400)
+WITH_IDS = {"receiver": Receiver("http://127.0.0.1:9/v1/traces", "http/protobuf")}
+
+
+def read(data, kind=None, cuts=(), **settings):
+    """The events of a whole log, or those of one kind. It is fed in pieces that end at `cuts`."""
+    events = []
+    pipeline = Pipeline(Settings(**settings), [events.extend])
+    for start, end in pairwise(sorted({0, len(data), *(at for at in cuts if at < len(data))})):
+        pipeline.feed(Chunk("log", "", WRITTEN_NS, data[start:end]))
+    pipeline.feed(Chunk("log", "", 0, b""))
+    pipeline.finish()
+    return [event for event in events if (type(event) is kind if kind else type(event) is not Seen)]
+
+
+def kinds(data, **options):
+    return [type(event).__name__ for event in read(data, **options)]
+
+
+def only(data, kind, **options):
+    (event,) = read(data, kind, **options)
+    return event
+
+
+def counted(data, **options):
+    metrics = LogMetrics(Settings().slow_txn_threshold_ns)
+    metrics.observe(read(data, **options))
+    return metrics
+
+
+def exposition(metrics):
+    return generate_latest(metrics).decode()
