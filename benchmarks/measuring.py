@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -36,9 +37,8 @@ def cost_of(*command):
 
 
 def cpu_seconds(process):
-    """So far, over its living threads, to the nanosecond."""
-    threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    """So far, to the nanosecond. This is the clock that clock_getcpuclockid(3) names."""
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 def megabytes(process, field="VmRSS"):
@@ -54,9 +54,8 @@ class Figures:
     def __init__(self):
         self._missed = 0
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-        print(
-            f"{model[1] if model else 'CPU'}, {os.cpu_count()} cores, Python {sys.version.split()[0]}"
-        )
+        python = sys.version.split()[0]
+        print(f"{model[1] if model else 'CPU'}, {os.cpu_count()} cores, Python {python}")
 
     def show(self, name, value, unit, limit=None):
         missed = limit is not None and value > limit

@@ -2,18 +2,25 @@
 
 import random
 import time
+from collections import Counter
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from threading import Thread
 
 from benchmarks.logs import Log, counted
-from benchmarks.measuring import MEGABYTE, Figures, cost_of, cpu_seconds
+from benchmarks.measuring import MEGABYTE, Cost, Figures, cost_of, cpu_seconds, megabytes
+from exporter.follow.chunks import CHUNK_BYTES, Chunk
+from exporter.metrics.collector import LogMetrics
+from exporter.pipeline import Pipeline
+from exporter.settings import Settings
 from tests.support import klog
 from tests.support.command import COMMAND, Exporter, eventually
+from tests.support.reading import exposition
 from tests.support.receiver import Receiver
 from tests.support.wrapping import saved
 
-ROUNDS = 5
+ROUNDS = 7
 MTAIL = ("mtail", "-one_shot", "-one_shot_format=prometheus", "-logtostderr")
 PROGRAM = Path(__file__).with_name("apiserver.mtail")
 RATIO_LIMITS = {"steady": {"metrics": 0.25, "spans": 0.5}, "storm": {"metrics": 1.5, "spans": 6}}
@@ -22,10 +29,10 @@ OTHER_FORMS = ("bare", "docker", "timestamps", "prefix", "journal", "k0s", "json
 
 
 class Sample:
-    def __init__(self, directory, profile, megabytes, form="cri"):
-        log = Log(profile, form)
-        self.path = directory / f"{profile}-{megabytes}-{form}.log"
-        self.size_bytes = self.path.write_bytes(log.more(megabytes * MEGABYTE))
+    def __init__(self, directory, profile, size_megabytes):
+        log = Log(profile)
+        self.path = directory / f"{profile}-{size_megabytes}.log"
+        self.path.write_bytes(log.more(size_megabytes * MEGABYTE))
         self.truth = log.truth
 
 
@@ -42,6 +49,14 @@ def spans(sample):
     return cost
 
 
+def catch_up(sample):
+    with Exporter("run", "--assume-traces", sample.path) as exporter:
+        eventually(lambda: "ready" in exporter.output, 120)
+        scrape = exporter.scrape()
+        assert counted(scrape) == sample.truth
+        return Cost(cpu_seconds(exporter.process), megabytes(exporter.process, "VmHWM"), scrape)
+
+
 def mtail(sample):
     cost = cost_of(*MTAIL, f"-progs={PROGRAM}", f"-logs={sample.path}")
     counts = [line for line in cost.output.splitlines() if line.startswith("request_seconds_count")]
@@ -53,61 +68,64 @@ def grep(sample):
     return cost_of("grep", "--count", "stderr F Trace", sample.path)
 
 
-def best(tiny, *jobs):
-    """For each job and sample, its least CPU time less that of a start-up, and its peak memory.
+def compare(tiny, reference, *others):
+    """Each is a job and a sample. Gives each one's CPU time as a ratio to the reference's, with
+    start-up taken off, and its peak memory; for the reference, its CPU time itself.
 
-    The jobs take turns, so that a busy moment on the machine falls on all of them.
+    A shared machine speeds up and slows down, so a ratio is taken within each round, and the
+    median of the rounds is kept.
     """
-    starts = {job: min(job(tiny).cpu_seconds for _ in range(ROUNDS)) for job in dict(jobs)}
-    rounds = [[job(sample) for job, sample in jobs] for _ in range(ROUNDS)]
-    return [
-        (min(it.cpu_seconds for it in costs) - starts[job], max(it.peak_megabytes for it in costs))
-        for (job, _), costs in zip(jobs, zip(*rounds, strict=True), strict=True)
-    ]
+    jobs = (reference, *others)
+    starts = {job: median(job(tiny).cpu_seconds for _ in range(ROUNDS)) for job in dict(jobs)}
+    ratios, peaks = [], []
+    for _ in range(ROUNDS):
+        costs = [job(sample) for job, sample in jobs]
+        first, *rest = (
+            it.cpu_seconds - starts[job] for it, (job, _) in zip(costs, jobs, strict=True)
+        )
+        ratios.append([first, *(seconds / first for seconds in rest)])
+        peaks.append([cost.peak_megabytes for cost in costs])
+    return list(
+        zip(map(median, zip(*ratios, strict=True)), map(max, zip(*peaks, strict=True)), strict=True)
+    )
 
 
 def against_mtail(figures, tiny, profile, sample):
-    ours = {"metrics": metrics, "spans": spans}
-    (theirs, their_peak), (floor, _), *costs = best(
-        tiny, *((job, sample) for job in (mtail, grep, *ours.values()))
-    )
+    jobs = [(job, sample) for job in (mtail, grep, metrics, spans)]
+    (theirs, their_peak), (floor, _), *ours = compare(tiny, *jobs)
     figures.show(f"{profile}, 50 MB: mtail", theirs, "CPU s")
     figures.show(f"{profile}: mtail's peak memory", their_peak, "MB")
-    figures.show(f"{profile}: grep", floor / theirs, "x mtail")
-    for name, (seconds, peak) in zip(ours, costs, strict=True):
-        figures.show(f"{profile}: {name}", seconds / theirs, "x mtail", RATIO_LIMITS[profile][name])
+    figures.show(f"{profile}: grep", floor, "x mtail")
+    for name, (ratio, peak) in zip(("metrics", "spans"), ours, strict=True):
+        figures.show(f"{profile}: {name}", ratio, "x mtail", RATIO_LIMITS[profile][name])
         figures.show(f"{profile}: peak memory with {name}", peak, "MB", MEMORY_LIMITS[name])
 
 
-def forms_and_sizes(figures, directory, tiny, storm):
-    samples = [Sample(directory, "storm", 10, form) for form in ("cri", *OTHER_FORMS)]
-    (cri, _), *others = best(tiny, *((metrics, sample) for sample in samples))
-    for form, (seconds, _) in zip(OTHER_FORMS, others, strict=True):
-        figures.show(f"storm as {form}, per byte", seconds / cri, "x CRI", 2)
-    (small, small_peak), (large, large_peak) = best(
-        tiny, (metrics, Sample(directory, "storm", 5)), (metrics, storm)
+def against_itself(figures, directory, tiny, storm):
+    small = Sample(directory, "storm", 5)
+    (_, peak), (run_ratio, _), (small_ratio, small_peak) = compare(
+        tiny, (metrics, storm), (catch_up, storm), (metrics, small)
     )
-    figures.show("ten times the storm: CPU", large / small, "x", 11)
-    figures.show("ten times the storm: peak memory", large_peak / small_peak, "x", 1.02)
+    figures.show("storm: run", run_ratio, "x report", 1.2)
+    figures.show("ten times the storm: CPU", 1 / small_ratio, "x", 11)
+    figures.show("ten times the storm: peak memory", peak / small_peak, "x", 1.02)
 
 
-def caught_up_seconds(sample):
-    with Exporter("run", "--assume-traces", sample.path) as exporter:
-        eventually(lambda: "ready" in exporter.output, 120)
-        seconds = cpu_seconds(exporter.process)
-        assert counted(exporter.scrape()) == sample.truth
-    return seconds
-
-
-def run_against_report(figures, tiny, storm):
-    rounds = [
-        (*map(caught_up_seconds, (storm, tiny)), *(metrics(it).cpu_seconds for it in (storm, tiny)))
-        for _ in range(ROUNDS)
-    ]
-    run, run_start, report, report_start = map(min, zip(*rounds, strict=True))
-    figures.show(
-        "storm: run, per byte", (run - run_start) / (report - report_start), "x report", 1.2
-    )
+def other_forms(figures):
+    """In this process, a chunk of each form in turn, so that all meet the same noise."""
+    logs = {form: Log("storm", form) for form in ("cri", *OTHER_FORMS)}
+    counts = {form: LogMetrics(Settings().slow_txn_threshold_ns) for form in logs}
+    pipelines = {form: Pipeline(Settings(), [counts[form].observe]) for form in logs}
+    seconds = Counter()
+    for _ in range(10 * MEGABYTE // CHUNK_BYTES):
+        for form, log in logs.items():
+            chunk = Chunk(form, "", time.time_ns(), log.more(CHUNK_BYTES))
+            began = time.process_time()
+            pipelines[form].feed(chunk)
+            seconds[form] += time.process_time() - began
+    for form in OTHER_FORMS:
+        assert counted(exposition(counts[form])) == logs[form].truth
+        figures.show(f"storm as {form}, per byte", seconds[form] / seconds["cri"], "x CRI", 2)
 
 
 def percent_of_a_core(exporter, action):
@@ -175,8 +193,8 @@ def main():
         tiny, storm = Sample(directory, "storm", 0.02), Sample(directory, "storm", 50)
         against_mtail(figures, tiny, "steady", Sample(directory, "steady", 50))
         against_mtail(figures, tiny, "storm", storm)
-        run_against_report(figures, tiny, storm)
-        forms_and_sizes(figures, directory, tiny, storm)
+        against_itself(figures, directory, tiny, storm)
+        other_forms(figures)
         following(figures, directory, storm)
     figures.exit()
 

@@ -14,6 +14,7 @@ from prometheus_client import CollectorRegistry, MetricsHandler
 
 from exporter import __version__
 from exporter.errors import Failure
+from exporter.right_of_way import RightOfWay
 
 MAX_CONNECTIONS = 64
 
@@ -41,6 +42,7 @@ class Routes(Struct):
     is_alive: Callable[[], bool]
     is_ready: Callable[[], bool]
     page: Callable[[], str] | None
+    right_of_way: RightOfWay
 
 
 class _Server(ThreadingTCPServer):
@@ -81,7 +83,8 @@ class _Handler(MetricsHandler):
             self._reply(503, "still reading what the log held at start-up\n")
         elif path == "/metrics":
             self.registry = routes.registry
-            super().do_GET()
+            with routes.right_of_way.taken():
+                super().do_GET()
         elif path == "/healthz" and not routes.is_alive():
             self._reply(503, "the reading loop has stopped\n")
         elif path in ("/healthz", "/readyz"):

@@ -53,7 +53,8 @@ def run(
     registry.register(TrustMetrics(reader.metrics, reader.health))
     registry.register(ServiceMetrics(reader.health, delivery))
     ProcessCollector(registry=registry)
-    routes = Routes(registry, loop.is_alive, lambda: loop.ready, recent.page if recent else None)
+    page = recent.page if recent else None
+    routes = Routes(registry, loop.is_alive, lambda: loop.ready, page, loop.right_of_way)
     address = serve(service.address, routes)
     spans = f"spans go to {settings.receiver}" if sending else "no OTLP endpoint, so no spans"
     log.info("apiserver-log-exporter %s listens on %s; %s", __version__, address, spans)

@@ -52,6 +52,11 @@ class Follower:
         for file in self._roster.files:
             file.skip_to_end()
 
+    def has_news(self) -> bool:
+        return any(
+            it.file and it.file.status().st_size != it.position.offset for it in self._roster.files
+        )
+
     def read(self, up_to: Sequence[Position] | None = None) -> Iterator[Chunk]:
         """What the files hold now, or only what had been read when `up_to` was saved."""
         files = self._roster.files
@@ -107,7 +112,7 @@ class Follower:
         elif position.sealed or file.deleted or position.exhausted:
             position.sealed = True
             self._roster.retire(file)
-            replaced = file.deleted and not own.is_rotation
+            replaced = file.deleted and position.head_bytes > 0 and not own.is_rotation
             over = over or replaced or all(it.sighting.log != own.log for it in files)
         return over
 

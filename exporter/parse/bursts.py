@@ -24,7 +24,8 @@ _MAX_ENVELOPE_BYTES = 500
 _MAX_STEPS_BYTES = 16_384
 _END = "] END\n"
 _TIME_OF_DAY = re.compile(rb"\d\d:\d\d:\d\d(?:\.(\d++))?")
-_PID = r" {2,7}+\d{1,10}+ "  # a line whose pid is padded is not collapsed
+# A padded pid shows that the line is not collapsed, and so does a long one that is not repeated.
+_PID = r"(?: {2,7}+\d{1,10}+| (?P<pid>\d{7})(?! .* (?P=pid) )) "
 
 
 class Patterns(Struct):
@@ -59,13 +60,15 @@ def take_burst(data: bytes, text: str, at: int, patterns: Patterns, apiserver: A
         if (header := match_header(text, at)) is None:
             if (message := patterns.match_message(data, at)) is None:
                 return at
-            severity, stamp, file, body = message.groups()
+            severity, stamp, _, file, body = message.groups()
             if stamp[:10] != minute:
                 return at
             apiserver.take_message(Record(file, body.rstrip(), severity != b"I", stamp), b"")
             at = message.end()
             continue
-        logged, second, micro, first, tag, name, fields, began, fraction, total = header.groups()
+        logged, second, micro, long_pid, first, tag, name, fields, began, fraction, total = (
+            header.groups()
+        )
         start = header.end()
         end = text.find(_END, start, start + _MAX_STEPS_BYTES) + len(_END)
         lines = find_lines(text, start, end - 1)
@@ -74,7 +77,8 @@ def take_burst(data: bytes, text: str, at: int, patterns: Patterns, apiserver: A
         exact_ns, began_ns = parse_duration(lines.pop()[-1]), wall_second_ns(began)
         if exact_ns is None or began_ns is None or logged != minute_learned:
             return at
-        if not (is_ascii or text[at:end].isascii()):  # Latin-1 has misread it
+        # Latin-1 has misread it, or it may be collapsed.
+        if not (is_ascii or text[at:end].isascii()) or (long_pid and tag in fields):
             return at
         began_ns += int(fraction) * MILLISECOND
         total_ns = int(total) * MILLISECOND

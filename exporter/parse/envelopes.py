@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from exporter.parse.quoting import QUOTED, unquote
 
-_MAX_STACKED = 4
+_STACKED = range(4)
 
 
 class Line(Struct, gc=False):
@@ -77,7 +77,8 @@ def _docker(line: Line, _: re.Match[bytes]) -> bytes:
     return line.stream
 
 
-_QUOTED = re.compile(QUOTED)
+# The first way is quicker, and does for all but a backslash before a quote.
+_QUOTED = re.compile(rb'(?:[^"]*+(?<=[^\\]\\)")*[^"]*+(?<!\\)(?=")|%b' % QUOTED)
 
 
 def _k0s(line: Line, match: re.Match[bytes]) -> bytes:
@@ -133,7 +134,7 @@ DOCKER_MARKER = b'{"log":'
 
 def unwrap(line: Line) -> None:
     """Take off every envelope."""
-    for _ in range(_MAX_STACKED):
+    for _ in _STACKED:
         if not (text := line.text):
             return
         for envelope in _CANDIDATES[text[0]]:

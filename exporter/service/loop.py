@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from exporter.follow.waker import Waker
+from exporter.right_of_way import RightOfWay
 from exporter.service.reader import Reader
 
 POLL_SECONDS = 0.1
@@ -30,6 +31,7 @@ class Loop:
     def __init__(self, reader: Reader, on_tick: Callable[[], None]) -> None:
         self.ready = False
         self.stopping = False  # a signal handler may set it
+        self.right_of_way = RightOfWay()
         self._reader, self._on_tick = reader, on_tick
         self._started = False
         self._beat_at = time.monotonic()
@@ -53,7 +55,8 @@ class Loop:
             if waker.take_change() | rescan.is_due() or follower.wants_scan:
                 follower.scan()
                 waker.watch(follower.listing.directories)
-            self._turn(self._tick.is_due())
+            if (tick := self._tick.is_due()) or self._reader.has_news():
+                self._turn(tick)
         waker.close()
 
     def end(self, flush: Callable[[], None]) -> None:
@@ -83,6 +86,7 @@ class Loop:
         """False if told to stop on the way."""
         for _ in steps:
             self._breathe()
+            self.right_of_way.give()
             if self.stopping:
                 return False
         return True

@@ -81,6 +81,10 @@ class Reader:
                     self.health,
                 )
 
+    def has_news(self) -> bool:
+        """Far cheaper than `read`, which is what an idle exporter would spend its time on."""
+        return self._piped is not None or self.follower.has_news()
+
     def read(self) -> Iterator[None]:
         """What the logs hold now."""
         for chunk in chain(self.follower.read(), self._piped.read() if self._piped else ()):

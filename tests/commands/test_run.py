@@ -107,7 +107,9 @@ def reader_of(log):
 
 def test_it_is_healthy_but_not_ready_until_caught_up_and_unhealthy_once_it_hangs(monkeypatch):
     subject = loop.Loop(reader_of(DEMO_LOG), lambda: None)
-    routes = Routes(CollectorRegistry(), subject.is_alive, lambda: subject.ready, None)
+    routes = Routes(
+        CollectorRegistry(), subject.is_alive, lambda: subject.ready, None, subject.right_of_way
+    )
     address = serve(("127.0.0.1", 0), routes)
 
     def statuses():

@@ -146,7 +146,9 @@ def test_bursts_and_markers_read_as_line_by_line_does(data):
     assert results[0] == results[1] == results[2]
 
 
-@pytest.mark.parametrize("form", ["bare", "cri", "timestamps", "prefix-timestamps", "journal"])
+@pytest.mark.parametrize(
+    "form", ["bare", "long-pid", "cri", "timestamps", "prefix-timestamps", "journal"]
+)
 def test_a_storm_is_taken_in_bursts(form, monkeypatch):
     line_by_line, unwrap = [], parser.unwrap
     monkeypatch.setattr(parser, "unwrap", lambda line: (line_by_line.append(line), unwrap(line)))
