@@ -23,11 +23,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Every flag has a variable, such as APISERVER_LOG_EXPORTER_WEB_LISTEN_ADDRESS.",
+    epilog="Every flag has a variable: --state.dir has APISERVER_LOG_EXPORTER_STATE_DIR.",
 )
 
 SavedLogs = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="A file, a .gz, a directory, or - for stdin.")
+    list[str], typer.Argument(metavar="PATH", help="A file, a .gz, a directory, or - for stdin.")
 ]
 
 
@@ -54,7 +54,7 @@ def run(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PATH]...", help=f"A file, a quoted glob, or -. Default: {DEFAULT_PATH}"
+            metavar="PATH", help=f"A file, a quoted glob, or -. Default: {DEFAULT_PATH}"
         ),
     ] = None,
     listen_address: flags.ListenAddress = ":10180",

@@ -1,0 +1,103 @@
+"""The reference pages name exactly what the code has."""
+
+import json
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+import typer.main
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from exporter import cli, events, flags
+from exporter.metrics.health import ServiceMetrics, TrustMetrics
+from exporter.spans.batches import Batcher
+from tests.support import klog
+from tests.support.command import DEMO_LOG, execute
+from tests.support.reading import WITH_IDS, counted, read
+from tests.support.receiver import attributes
+from tests.support.wrapping import saved
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def rows(name):
+    """The table rows that start with one name in code, by that name."""
+    found = re.findall(r"^\| `([^` ]+)` \|(.*)\|$", page(name), re.MULTILINE)
+    return {key: [cell.strip() for cell in rest.split("|")] for key, rest in found}
+
+
+def quoted(text):
+    return set(re.findall(r"`([^`\n]+)`", text))
+
+
+def test_metrics():
+    metrics = counted(DEMO_LOG.read_bytes())
+    reading, delivery = events.ReadingHealth(), events.DeliveryHealth()
+    actual = {}
+    for collector in (metrics, TrustMetrics(metrics, reading), ServiceMetrics(reading, delivery)):
+        for family in collector.collect():
+            name = family.name.removeprefix("apiserver_log_") + "_total" * (
+                family.type == "counter"
+            )
+            actual[name] = family.type, set(family.samples[0].labels) - {"le"}
+
+    documented = {name: cells for name, cells in rows("metrics.md").items() if len(cells) == 3}
+    assert {name: (it[0], quoted(it[1])) for name, it in documented.items()} == actual
+
+
+def test_label_values():
+    literals = [it for it in vars(events).values() if getattr(it, "__name__", "") == "Literal"]
+    values = {value for literal in literals for value in get_args(literal)}
+    assert "etcd_txn" in values
+    assert values <= quoted(page("metrics.md"))
+
+
+def test_span_attributes():
+    data = saved(klog.started(), klog.slow_write(), form="prefix")
+    (batch,) = Batcher("a", "b").batches(read(data, **WITH_IDS))
+    (sent,) = ExportTraceServiceRequest.FromString(batch.request).resource_spans
+    keys = {key for it in (sent.resource, *sent.scope_spans[0].spans) for key in attributes(it)}
+    assert set(rows("spans.md")) == keys
+
+
+def test_flags():
+    actual = {}
+    for name, command in typer.main.get_command(cli.app).commands.items():
+        for option in command.params:
+            if (flag := option.opts[0]).startswith("--"):
+                assert option.envvar == flags.variable_of(flag)
+                actual.setdefault(flag, set()).add(name)
+
+    documented = {flag: it for flag, it in rows("cli.md").items() if flag.startswith("--")}
+    assert {flag: set(cells[0].split(", ")) for flag, cells in documented.items()} == actual
+
+
+def test_json_keys():
+    keys = set()
+    text = execute("report", "--format", "json", DEMO_LOG).stdout
+    json.loads(text, object_hook=keys.update)
+    assert keys - set(get_args(events.ErrorKind)) <= quoted(page("report.md"))
+
+
+def test_the_readme_shows_real_output():
+    readme = (ROOT / "README.md").read_text()
+    shown = re.search(r"\$ apiserver-log-exporter report exporter/demo.log\n(.*?)\n…", readme, re.S)
+    assert execute("report", DEMO_LOG).stdout.startswith(shown[1])
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_links_lead_somewhere(path):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+        target = path.parent / name if name else path
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in {
+                re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
+            }
