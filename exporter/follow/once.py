@@ -61,17 +61,24 @@ def read_log(log: Log, advance: Callable[[int], None]) -> Iterator[Chunk]:
             written_ns = path.stat().st_mtime_ns if path else time.time_ns()
             packed = raw.peek(2).startswith(_GZIP_MAGIC)
             stream, told = gzip.GzipFile(fileobj=raw) if packed else raw, 0
-            if stream.peek(4).startswith(_WIDE_MARKS):
-                raise Failure(
-                    f"{path or 'standard input'} is in UTF-16 or UTF-32, as PowerShell's > writes "
-                    "it: convert it with iconv -f UTF-16 -t UTF-8"
-                )
+            _refuse_foreign_text(stream.peek(CHUNK_BYTES), path or "standard input")
             while data := stream.read(CHUNK_BYTES):
                 yield Chunk(log.name, log.source, written_ns, data)
                 position = raw.tell() if raw.seekable() else told + len(data)
                 advance(position - told)
                 told = position
     yield Chunk(log.name, log.source, 0, b"")
+
+
+def _refuse_foreign_text(head: bytes, subject: object) -> None:
+    if head.startswith(_WIDE_MARKS):
+        raise Failure(
+            f"{subject} is in UTF-16 or UTF-32, as PowerShell's > writes it: convert it with "
+            "iconv -f UTF-16 -t UTF-8"
+        )
+    # Elsewhere a lone CR may be a client's, in a URL, so it is never taken for a line's end.
+    if head.count(b"\r") > 1 and b"\n" not in head.rstrip():
+        raise Failure(f"{subject} has lines that end in CR alone: convert it with tr '\\r' '\\n'")
 
 
 def _files(argument: str) -> Iterator[Path]:

@@ -87,6 +87,14 @@ def _k0s(line: Line, match: re.Match[bytes]) -> bytes:
     return b"k0s"
 
 
+_COLOUR = re.compile(rb"\x1b\[[\d;]{0,30}+[mK]")
+
+
+def _colour(line: Line, _: re.Match[bytes]) -> bytes:
+    line.text = _COLOUR.sub(b"", line.text)
+    return b""
+
+
 def _margin(line: Line, match: re.Match[bytes]) -> bytes:
     line.text = line.text[match.end() :]
     return b""
@@ -117,6 +125,8 @@ ENVELOPES = (
     Envelope(b"{", re.compile(rb'\{"log": ?"'), _docker),
     # time="2024-12-10 16:44:02" level=info msg="LINE" component=kube-apiserver
     Envelope(b"t", re.compile(rb'time="[^"]{1,40}" level=\w{1,9} msg="'), _k0s),
+    # A line that journalctl or stern has coloured.
+    Envelope(b"\x1b", _COLOUR, _colour),
     # A byte-order mark, or the indentation or quoting of a paste, ahead of one of our lines.
     Envelope(
         b"\xef >",

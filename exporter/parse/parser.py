@@ -115,6 +115,8 @@ class Parser:
         return events
 
     def _read(self, data: bytes) -> None:
+        if b"\xc2" in data:  # a web page keeps klog's padding as no-break spaces
+            data = data.replace(b"\xc2\xa0", b" ")
         if is_dense(data):
             self._take_lines(self._lines_between_bursts(data))
         else:

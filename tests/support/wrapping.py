@@ -52,6 +52,8 @@ FORMS = {
     "bare": (_klog, lambda text, _: f"{text}\n"),
     "long-pid": (lambda *given: _klog(*given, pid="2811340"), lambda text, _: f"{text}\n"),
     "crlf": (_klog, lambda text, _: f"{text}\r\n"),
+    "coloured": (_klog, lambda text, _: f"\x1b[0;1;31m{text}\x1b[0m\n"),
+    "no-break": (_klog, lambda text, _: f"{text}\n".replace(" ", "\xa0")),
     "cri": (_klog, _cri),
     "cri-parts": (_klog, _cri_parts),
     "docker": (_klog, lambda text, time: _docker(f"{text}\n", time)),
