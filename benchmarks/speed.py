@@ -111,6 +111,22 @@ def against_itself(figures, directory, tiny, storm):
     figures.show("ten times the storm: peak memory", peak / small_peak, "x", 1.02)
 
 
+def memory_of_run(figures, storm):
+    for name, protocol, flags in (
+        ("metrics", None, ()),
+        ("--web.ui", None, ("--web.ui",)),
+        ("HTTP receiver down", "http/protobuf", ()),
+        ("gRPC receiver down", "grpc", ()),
+        ("gRPC receiver down, --web.ui", "grpc", ("--web.ui",)),
+    ):
+        with Receiver(protocol or "http/protobuf") as receiver:
+            receiver.answer = lambda _: "away"
+            with Exporter("run", *flags, *receiver.flags * bool(protocol), storm.path) as exporter:
+                assert counted(exporter.scrape()) == storm.truth
+                exporter.get("/")
+                figures.show(f"storm: run, {name}", megabytes(exporter.process, "VmHWM"), "MB")
+
+
 def other_forms(figures):
     """In this process, a chunk of each form in turn, so that all meet the same noise."""
     logs = {form: Log("storm", form) for form in ("cri", *OTHER_FORMS)}
@@ -194,6 +210,7 @@ def main():
         against_mtail(figures, tiny, "steady", Sample(directory, "steady", 50))
         against_mtail(figures, tiny, "storm", storm)
         against_itself(figures, directory, tiny, storm)
+        memory_of_run(figures, storm)
         other_forms(figures)
         following(figures, directory, storm)
     figures.exit()

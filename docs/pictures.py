@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.terminal_theme import MONOKAI
 
 from exporter.commands.reading import read_once
-from exporter.follow.once import find_logs
+from exporter.follow.saved_logs import opened_logs
 from exporter.report.findings import findings
 from exporter.report.page import render_page
 from exporter.report.selection import Selection
@@ -34,9 +34,8 @@ def terminal(summary):
 
 def main():
     summary = Summary("", "", None, Selection())
-    read_once(
-        find_logs([str(DOCS.parent / "exporter" / "demo.log")]), Settings(), [summary.observe]
-    )
+    with opened_logs([str(DOCS.parent / "exporter" / "demo.log")]) as logs:
+        read_once(logs, Settings(), [summary.observe])
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 1500})

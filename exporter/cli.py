@@ -193,6 +193,8 @@ def main() -> None:
         status = app(prog_name=NAME, standalone_mode=False)
     except Failure as failure:
         status = _complain(str(failure), failure.status)
+    except OSError as error:  # input has its own messages, so this is about output
+        status = _complain(f"{error}: check where the output goes, and that it has room", 1)
     except typer.TyperException as error:
         if not sys.argv[1:]:  # the message is the help
             print(error.format_message(), file=sys.stderr)

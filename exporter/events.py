@@ -12,6 +12,7 @@ from msgspec import Struct, field
 
 MILLISECOND: Final = 1_000_000
 SECOND: Final = 1_000_000_000
+MAX_NAME_CHARACTERS: Final = 317  # the longest namespace/name
 UNKNOWN: Final = "unknown"
 VERBS: Final = ("GET", "LIST", "WATCH", "POST", "PUT", "PATCH", "APPLY", "DELETE", "CONNECT")
 

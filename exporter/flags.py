@@ -9,10 +9,12 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
+from exporter import settings
 from exporter.diagnose.leases import Deadlines
 from exporter.durations import parse_duration
 from exporter.errors import UsageError
 from exporter.events import SECOND
+from exporter.spans import receiver
 
 _ADDRESS = re.compile(r"(?:\[([\da-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
 _OFFSET = re.compile(r"([+-])([01]\d):?([0-5]\d)")
@@ -45,7 +47,7 @@ Endpoint = Annotated[
     _option("--otlp.endpoint", "Where to send spans; else OTEL_EXPORTER_OTLP_ENDPOINT.", "URL"),
 ]
 Protocol = Annotated[
-    Literal["http/protobuf", "grpc"] | None,
+    receiver.Protocol | None,
     _option("--otlp.protocol", "Else OTEL_EXPORTER_OTLP_PROTOCOL, else http/protobuf."),
 ]
 Timezone = Annotated[
@@ -72,9 +74,7 @@ LogLevel = Annotated[
     Literal["debug", "info", "warn", "warning", "error"],
     _option("--log.level", "How much the exporter says on stderr.", "LEVEL"),
 ]
-Format = Annotated[
-    Literal["text", "json", "prometheus", "html"], _option("--format", "The form of the report.")
-]
+Format = Annotated[settings.Format, _option("--format", "The form of the report.")]
 Since = Annotated[
     str | None, _option("--since", "From this time (2024-05-14T08:00), or this long ago.", "TIME")
 ]

@@ -1,16 +1,19 @@
 """The HTTP routes."""
 
 import errno
+import gzip
 import logging
 import socket
 from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from threading import BoundedSemaphore, Thread
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 from msgspec import Struct
-from prometheus_client import CollectorRegistry, MetricsHandler
+from prometheus_client import CollectorRegistry
+from prometheus_client.exposition import choose_encoder, gzip_accepted
 
 from exporter import __version__
 from exporter.errors import Failure
@@ -74,7 +77,7 @@ class _Server(ThreadingTCPServer):
             self._slots.release()
 
 
-class _Handler(MetricsHandler):
+class _Handler(BaseHTTPRequestHandler):
     timeout = 10
 
     def do_GET(self) -> None:
@@ -82,9 +85,8 @@ class _Handler(MetricsHandler):
         if path in ("/metrics", "/readyz") and not routes.is_ready():
             self._reply(503, "still reading what the log held at start-up\n")
         elif path == "/metrics":
-            self.registry = routes.registry
             with routes.right_of_way.taken():
-                super().do_GET()
+                self._reply_metrics(routes.registry)
         elif path == "/healthz" and not routes.is_alive():
             self._reply(503, "the reading loop has stopped\n")
         elif path in ("/healthz", "/readyz"):
@@ -94,10 +96,25 @@ class _Handler(MetricsHandler):
         else:
             self._reply(404, "try /, /metrics, /healthz or /readyz\n")
 
+    def log_message(self, format: str, *args: Any) -> None:
+        log.debug(format, *args)
+
+    def _reply_metrics(self, registry: CollectorRegistry) -> None:
+        encode, content_type = choose_encoder(self.headers.get("Accept", ""))
+        body, headers = encode(registry), {"Content-Type": content_type}
+        if gzip_accepted(self.headers.get("Accept-Encoding", "")):
+            body, headers["Content-Encoding"] = gzip.compress(body, compresslevel=1), "gzip"
+        self._send(200, body, headers)
+
     def _reply(self, status: int, text: str, content_type: str = "text/plain") -> None:
-        body = text.encode()
+        self._send(status, text.encode(), {"Content-Type": f"{content_type}; charset=utf-8"})
+
+    def _send(self, status: int, body: bytes, headers: dict[str, str]) -> None:
         self.send_response(status)
-        self.send_header("Content-Type", f"{content_type}; charset=utf-8")
+        for name, value in headers.items():
+            self.send_header(name, value)
+        # The client library's own handler leaves this out, so a scrape that a kill cut short
+        # would pass for a whole one in which counters had vanished.
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
         self.send_header("X-Content-Type-Options", "nosniff")

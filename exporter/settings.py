@@ -2,12 +2,15 @@
 
 from datetime import tzinfo
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct, field
 
 from exporter.diagnose.leases import Deadlines
 from exporter.events import MILLISECOND
 from exporter.spans.receiver import Receiver
+
+Format = Literal["text", "json", "prometheus", "html"]
 
 DEFAULT_PATH = "/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log"
 

@@ -129,7 +129,7 @@ kubeRBACProxy:
     capabilities:
       drop: [ALL]
 
-# docs/install.md has the measurements. No CPU limit: the exporter has most to read when the node
+# docs/performance.md has the measurements. No CPU limit: the exporter has most to read when the node
 # is busiest, and one thread reads.
 resources:
   requests:

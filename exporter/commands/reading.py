@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 
 from exporter.errors import Failure
 from exporter.events import Event, Unparsed
-from exporter.follow.once import Log, read_log
-from exporter.follow.piped import STDIN
+from exporter.follow.once import read_log
+from exporter.follow.saved_logs import Log
 from exporter.pipeline import Output, Pipeline
 from exporter.settings import Settings
 
@@ -37,13 +37,13 @@ def read_once(logs: Sequence[Log], settings: Settings, outputs: Sequence[Output]
             "text; an audit log or a CSV export will not do"
         )
     pipeline.finish()
-    if foreign := [it for it in logs if it.name not in recognised and it.size_bytes]:
+    if foreign := [it for it in logs if it.name not in recognised and it.size_bytes != 0]:
         log.warning("no kube-apiserver log line in %s", _names(foreign))
     return pipeline
 
 
 def _names(logs: Sequence[Log]) -> str:
-    first = "standard input" if logs[0].name == STDIN else str(logs[0].files[-1])
+    first = logs[0].files[-1].name
     return first if len(logs) == 1 else f"{first} and {len(logs) - 1} more"
 
 
@@ -51,7 +51,8 @@ def _names(logs: Sequence[Log]) -> str:
 def _progress(logs: Sequence[Log]) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, once reading has taken long enough to need one."""
     show_at = time.monotonic() + _PROGRESS_AFTER_SECONDS if sys.stderr.isatty() else float("inf")
-    total_bytes = None if logs[-1].name == STDIN else sum(it.size_bytes for it in logs)
+    sizes = [it.size_bytes for it in logs]
+    total_bytes = None if None in sizes else sum(filter(None, sizes))
     done_bytes = 0
     update: Callable[[int], None] | None = None
 

@@ -2,18 +2,14 @@
 
 import logging
 import os
-import shutil
-import sys
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 
+from exporter.advice import why_unconfirmed
 from exporter.commands.reading import read_once
 from exporter.errors import Failure
 from exporter.events import SECOND, Event, Trace
-from exporter.follow.once import Log, find_logs
+from exporter.follow.saved_logs import Log, opened_logs
 from exporter.notices import Notices
 from exporter.settings import Settings
 from exporter.spans.batches import MAX_BATCH_BYTES, Batcher, Shift
@@ -29,7 +25,6 @@ log = logging.getLogger(__name__)
 def replay(
     paths: Sequence[str], settings: Settings, receiver: Receiver, shift_to_now: bool, wait_ns: int
 ) -> None:
-    logs = find_logs(paths)
     # Trouble is told once, in the line that ends the command.
     quiet = Notices(logging.Logger("quiet", logging.CRITICAL))
     delivery = Delivery(connect(receiver), str(receiver), notices=quiet)
@@ -43,9 +38,8 @@ def replay(
                     "that the receiver runs, and --otlp.endpoint and --otlp.protocol"
                 )
 
-    with ExitStack() as stack:
-        stack.callback(delivery.stop)
-        shift = _shift_to_now(logs, settings, stack) if shift_to_now else None
+    with opened_logs(paths, to_read_twice=shift_to_now) as logs:
+        shift = _shift_to_now(logs, settings) if shift_to_now else None
         batcher, traces = Batcher(settings.node, settings.cluster, shift), 0
 
         def send(events: list[Event]) -> None:
@@ -55,7 +49,7 @@ def replay(
                 wait_until_under(_QUEUED_BYTES)
                 delivery.put(batch)
 
-        read_once(logs, settings, [send])
+        unconfirmed = read_once(logs, settings, [send]).unconfirmed()
         delivery.hurry()
         wait_until_under(1)
     if refused := sum(health.dropped.values()):
@@ -63,18 +57,14 @@ def replay(
             f"{receiver} refused {refused} of {refused + health.exported} spans "
             f"({delivery.trouble}): see its log; if they are too old for it, use --shift-to-now"
         )
+    if unconfirmed and not traces:
+        log.warning(why_unconfirmed(unconfirmed))
     moved = f", moved by {shift.by_ns / SECOND:+.0f} s" if shift and traces else ""
     log.info("sent %d traces as %d spans to %s%s", traces, health.exported, receiver, moved)
 
 
-def _shift_to_now(logs: list[Log], settings: Settings, stack: ExitStack) -> Shift:
+def _shift_to_now(logs: list[Log], settings: Settings) -> Shift:
     """The shift that ends the last trace now. Finding it takes a pass of its own."""
-    for piped in (it for it in logs if not it.files or not it.files[0].is_file()):
-        spool = stack.enter_context(NamedTemporaryFile())  # noqa: SIM115
-        pipe = stack.enter_context(piped.files[0].open("rb")) if piped.files else sys.stdin.buffer
-        shutil.copyfileobj(pipe, spool)
-        spool.flush()
-        piped.files = [Path(spool.name)]
     last_ns = 0
 
     def note_last(events: list[Event]) -> None:

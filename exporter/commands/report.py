@@ -3,19 +3,17 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
-from typing import Literal
 
 from exporter.advice import traces_unconfirmed
 from exporter.commands.reading import read_once
 from exporter.errors import Failure
 from exporter.events import Event, ReadingHealth, Trace
-from exporter.follow.once import find_logs
+from exporter.follow.saved_logs import opened_logs
 from exporter.pipeline import Output
 from exporter.report.selection import Selection
 from exporter.report.summary import Summary
-from exporter.settings import Settings
+from exporter.settings import Format, Settings
 
-Format = Literal["text", "json", "prometheus", "html"]
 # Reads the logs into the outputs, and returns the apiservers whose traces may be off.
 Read = Callable[[Sequence[Output]], dict[str, str]]
 
@@ -25,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def report(paths: Sequence[str], settings: Settings, form: Format, selection: Selection) -> None:
-    logs = find_logs(paths)
+    summary = Summary(settings.node, settings.cluster, settings.zone, selection)
     chosen: list[Trace] = []
 
     def read(outputs: Sequence[Output]) -> dict[str, str]:
@@ -37,34 +35,36 @@ def report(paths: Sequence[str], settings: Settings, form: Format, selection: Se
             for output in outputs:
                 output(events)
 
-        unconfirmed = read_once(logs, settings, [select]).unconfirmed()
+        with opened_logs(paths) as logs:
+            pipeline = read_once(logs, settings, [select])
+        summary.unconfirmed = unconfirmed = pipeline.unconfirmed()
+        summary.unconfirmed_until_ns = pipeline.unconfirmed_until_ns()
         if selection.trace_id and not chosen:
             raise Failure(
-                f"no trace has the id {selection.trace_id}: only a request that spent 500 ms or "
-                "more in its handler leaves one, in the log of the apiserver that served it"
+                f"no trace has the id {selection.trace_id}: give 8 digits or more of an audit id, "
+                "or the n of Trace[n]; only a request that spent 500 ms in its handler has one"
             )
         if unconfirmed and form != "text":  # the text has it among its findings
             log.warning(traces_unconfirmed(unconfirmed))
         return unconfirmed
 
-    summary = Summary(settings.node, settings.cluster, settings.zone, selection)
     if form == "prometheus":
         _write(_as_prometheus(read, settings))
     elif form == "json":
         from exporter.report.json_form import JsonForm
 
         json_form = JsonForm(summary)
-        summary.unconfirmed = read([summary.observe, json_form.observe])
+        read([summary.observe, json_form.observe])
         _write(json_form.encode())
     elif form == "html":
         from exporter.report.page import render_page
 
-        summary.unconfirmed = read([summary.observe])
+        read([summary.observe])
         _write(render_page(summary).encode())
     else:
         from exporter.report.terminal import print_report, print_waterfalls
 
-        summary.unconfirmed = read([summary.observe])
+        read([summary.observe])
         if selection.trace_id:
             print_waterfalls(chosen, summary)
         else:

@@ -1,15 +1,15 @@
 """`run`: follow logs, serve metrics, send spans."""
 
 import logging
-import resource
 import signal
 from collections.abc import Callable
-from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from exporter import __version__
 from exporter.events import DeliveryHealth
+from exporter.follow.open_file import allow_many_open_files
+from exporter.follow.piped import STDIN
 from exporter.metrics.health import ServiceMetrics, TrustMetrics
 from exporter.server import Routes, serve
 from exporter.service.loop import Loop
@@ -23,7 +23,7 @@ def run(
     service: Service, settings: Settings, on_ready: Callable[[str], None] | None = None
 ) -> None:
     """Returns after SIGTERM or SIGINT. `on_ready` is given the address that is served."""
-    _allow_many_open_files()
+    allow_many_open_files()
     sending = recent = None
     if settings.receiver:
         from exporter.service.sending import Sending
@@ -41,7 +41,7 @@ def run(
 
     def flush() -> None:
         if sending:
-            sending.flush(remembered=service.state_directory is not None)
+            sending.flush(remembered=bool(service.state_directory) and STDIN not in service.paths)
 
     loop = Loop(reader, on_tick)
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -70,10 +70,3 @@ def run(
         loop.follow()
     loop.end(flush)
     log.info("stopped")
-
-
-def _allow_many_open_files() -> None:
-    """The usual soft limit, 1,024, leaves no room for sockets beside 1,000 followed files."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(4096, hard)), hard))

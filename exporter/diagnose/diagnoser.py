@@ -28,7 +28,7 @@ from exporter.events import (
     Unparsed,
 )
 
-MAX_APISERVERS = 1_000
+MAX_HISTORIES = 1_000
 _MAX_LOOSE_WORK = 200
 
 _source = attrgetter("source")
@@ -43,14 +43,16 @@ class LooseWork(Struct, gc=False):
     end_ns: int
 
 
-class Apiserver(Struct):
+class History(Struct):
+    """What is kept of one apiserver."""
+
     clock_ns: int = 0
     visibility: Visibility = field(default_factory=Visibility)
     stalls: list[OpenStall] = field(default_factory=list)
     loose_work: list[LooseWork] = field(default_factory=list)
 
 
-DiagnoserState = dict[str, Apiserver]
+DiagnoserState = dict[str, History]
 
 
 class Diagnoser:
@@ -72,26 +74,27 @@ class Diagnoser:
     def open_stalls(self) -> list[Stall]:
         return [
             self._stall(stall, source)
-            for source, apiserver in self.state.items()
-            for stall in apiserver.stalls
+            for source, history in self.state.items()
+            for stall in history.stalls
         ]
 
     def finish(self) -> list[Event]:
         """The input has ended, so no wait can join a stall any more."""
         events: list[Event] = list(self.open_stalls())
-        for apiserver in self.state.values():
-            apiserver.stalls.clear()
+        for history in self.state.values():
+            history.stalls.clear()
         return events
 
     def _diagnose_run(self, source: str, parsed: list[Event], events: list[Event]) -> None:
         if source not in self.state and all(type(event) is Unparsed for event in parsed):
             events += parsed  # they are no proof that there is such an apiserver
             return
-        apiserver = self.state.get(source) or self._add(source, events)
-        visibility, open_stalls = apiserver.visibility, apiserver.stalls
+        history = self.state.get(source) or self._add(source, events)
+        history.visibility.first_seen_ns = history.visibility.first_seen_ns or parsed[0].at_ns
+        visibility, open_stalls = history.visibility, history.stalls
         for event in parsed:
             if type(event) is Block:
-                event = self._trace(event, apiserver)
+                event = self._trace(event, history)
                 if not visibility.confirmed:
                     visibility.confirmed = True
             elif type(event) is IncompleteTrace:
@@ -106,14 +109,14 @@ class Diagnoser:
                 or len(open_stalls) > stalls.MAX_OPEN_STALLS
             ):
                 events.append(self._stall(open_stalls.pop(0), source))
-        apiserver.clock_ns = parsed[-1].at_ns
+        history.clock_ns = parsed[-1].at_ns
 
-    def _add(self, source: str, events: list[Event]) -> Apiserver:
-        if len(self.state) >= MAX_APISERVERS:
+    def _add(self, source: str, events: list[Event]) -> History:
+        if len(self.state) >= MAX_HISTORIES:
             idlest = min(self.state, key=lambda name: self.state[name].clock_ns)
             events.extend(self._stall(stall, idlest) for stall in self.state[idlest].stalls)
             del self.state[idlest]
-        return self.state.setdefault(source, Apiserver())
+        return self.state.setdefault(source, History())
 
     def _stall(self, stall: OpenStall, source: str) -> Stall:
         event = stall.as_event(source, self.state[source].visibility.version)
@@ -121,7 +124,7 @@ class Diagnoser:
             event.trace_id, event.span_id = identify_stall(self._node or source, stall.start_ns)
         return event
 
-    def _trace(self, block: Block, apiserver: Apiserver) -> Trace:
+    def _trace(self, block: Block, history: History) -> Trace:
         root = block.root
         settle(root)
         request, evidence = read_request(root), gather(root)
@@ -139,24 +142,24 @@ class Diagnoser:
             evidence.txns,
             evidence.webhook_calls,
             evidence.error,
-            apiserver.visibility.version,
+            history.visibility.version,
         )
         if self._with_ids:
             trace.trace_id, trace.span_id = identify(block.header, root.printed_ns, audit_id)
         if request is None:
             client, lease = "", stored_lease(root.fields)
-            _keep_loose_work(apiserver.loose_work, audit_id, evidence)
+            _keep_loose_work(history.loose_work, audit_id, evidence)
         else:
             if request.resource == "leases":
                 failed = bool(trace.error)
                 trace.lease = requested_lease(request, root.printed_ns, failed, self._deadlines)
             client, lease = request.client, trace.lease.name if trace.lease else ""
-            if trace.cause == UNKNOWN and apiserver.loose_work:
-                trace.cause = cause(root, _claim_loose_work(apiserver.loose_work, trace))
+            if trace.cause == UNKNOWN and history.loose_work:
+                trace.cause = cause(root, _claim_loose_work(history.loose_work, trace))
         if evidence.waits:
             link = (trace.trace_id, trace.span_id)
             trace.stalled_ns = stalls.add_request(
-                apiserver.stalls, evidence.waits, client, lease, link
+                history.stalls, evidence.waits, client, lease, link
             )
         return trace
 

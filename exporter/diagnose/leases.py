@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from exporter.events import SECOND, Lease, Request
 
 # apiserver-f3tcohoifagyom4bbi4wgeu7te; before 1.27, kube-apiserver- and a hash or a UUID
-_IDENTITY = re.compile(r"(?:kube-)?apiserver-(?:[a-z0-9]+|[0-9a-f-]{36})")
+_IDENTITY = re.compile(r"(?:kube-)?apiserver-(?:[a-z0-9]{26}|[0-9a-f-]{36})")
 # audit-id:ID,key:/leases/kube-system/kube-scheduler,type:*coordination.Lease
 _STORED_LEASE = re.compile(r"key:/leases/([\w.-]+)/([\w.-]+),type:\*coordination\.Lease\Z")
 

@@ -5,14 +5,13 @@ from operator import attrgetter
 
 from msgspec import Struct, field
 
-from exporter.events import MILLISECOND, SECOND, Item, Stall
+from exporter.events import MAX_NAME_CHARACTERS, MILLISECOND, SECOND, Item, Stall
 
 JOIN_WITHIN_NS = 100 * MILLISECOND
 # A wait is logged when it ends, up to the 60 s request timeout after it began.
 CLOSE_AFTER_NS = 65 * SECOND
 MAX_NAMES = 32  # clients, leases and links kept for one stall
 MAX_OPEN_STALLS = 1_000  # reached only if the log's clock runs backwards
-_NAME_CHARS = 320  # the longest namespace/name
 
 _end_ns = attrgetter("end_ns")
 
@@ -99,9 +98,10 @@ def _absorb(stall: OpenStall, later: OpenStall) -> None:
 
 
 def _name(stall: OpenStall, client: str, lease: str, link: tuple[str, str]) -> None:
-    if client and len(stall.clients) < MAX_NAMES and client[:_NAME_CHARS] not in stall.clients:
-        stall.clients.append(client[:_NAME_CHARS])
-    if lease and len(stall.leases) < MAX_NAMES and lease[:_NAME_CHARS] not in stall.leases:
-        stall.leases.append(lease[:_NAME_CHARS])
+    client, lease = client[:MAX_NAME_CHARACTERS], lease[:MAX_NAME_CHARACTERS]
+    if client and len(stall.clients) < MAX_NAMES and client not in stall.clients:
+        stall.clients.append(client)
+    if lease and len(stall.leases) < MAX_NAMES and lease not in stall.leases:
+        stall.leases.append(lease)
     if link[0] and len(stall.links) < MAX_NAMES:
         stall.links.append(link)

@@ -14,13 +14,23 @@ class Visibility(Struct):
     version: str = ""
     confirmed: bool = False
     flag_seen_ns: int = 0
+    first_seen_ns: int = 0
+    unconfirmed_until_ns: int = 0  # the end of the latest run that was never confirmed
 
     def see_flag(self, at_ns: int) -> None:
+        self._end_run(at_ns)
         self.confirmed, self.flag_seen_ns = True, at_ns
 
     def see_start(self, version: str, at_ns: int) -> None:
         """What an earlier process showed says nothing of this one."""
         major, minor = map(int, re.findall(r"\d+", version)[:2])
         flagged = abs(at_ns - self.flag_seen_ns) <= _FLAGS_TO_VERSION_NS
+        if (major, minor) >= _FIRST_SILENT_VERSION:
+            self._end_run(at_ns)
         self.confirmed = flagged or (major, minor) < _FIRST_SILENT_VERSION
         self.version, self.flag_seen_ns = version, 0
+
+    def _end_run(self, at_ns: int) -> None:
+        had_run = self.version or 0 < self.first_seen_ns < at_ns - _FLAGS_TO_VERSION_NS
+        if had_run and not self.confirmed:
+            self.unconfirmed_until_ns = at_ns

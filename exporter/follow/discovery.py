@@ -15,6 +15,7 @@ class Listing(Struct):
     logs: dict[Path, list[Path]] = field(default_factory=dict)  # by live file, oldest first
     directories: dict[Path, list[str]] = field(default_factory=dict)  # where news would show
     unreadable: dict[Path, str] = field(default_factory=dict)
+    entered: set[Path] = field(default_factory=set)  # directories that a pattern named
 
     def names_in(self, directory: Path) -> list[str]:
         if directory not in self.directories:
@@ -33,14 +34,13 @@ def discover(patterns: Iterable[str]) -> Listing:
     listing = Listing()
     for pattern in patterns:
         path = Path(pattern).absolute()
-        if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where it may not look
-            path /= "*.log"
-        for directory in _directories(path.parent, listing):
-            _add_matches(directory, path.name, listing, follow_links=True)
+        for directory in expand(path.parent, listing):
+            _add_matches(Path(os.path.realpath(directory)), path.name, listing, follow_links=True)
     return listing
 
 
-def _directories(pattern: Path, listing: Listing) -> list[Path]:
+def expand(pattern: Path, listing: Listing) -> list[Path]:
+    """The paths that fit an absolute pattern."""
     found = [Path(pattern.anchor)]
     for part in pattern.parts[1:]:
         deeper = []
@@ -50,7 +50,7 @@ def _directories(pattern: Path, listing: Listing) -> list[Path]:
             else:
                 deeper += [parent / it for it in listing.names_in(parent) if _fits(it, part)]
         found = deeper
-    return [Path(os.path.realpath(directory)) for directory in found]
+    return found
 
 
 def _add_matches(directory: Path, pattern: str, listing: Listing, follow_links: bool) -> None:
@@ -62,10 +62,22 @@ def _add_matches(directory: Path, pattern: str, listing: Listing, follow_links: 
         if follow_links:  # rotations lie beside a link's target, which may be missing for a moment
             with suppress(OSError):
                 target = Path(os.path.realpath(log))
-        if target == log:
+        if os.path.isdir(target):  # noqa: PTH112 - Path.is_dir raises where it may not look
+            _add_directory(target, listing)
+        elif target == log:
             listing.logs[log] = [directory / name for name in files]
         else:
             _add_matches(target.parent, target.name, listing, follow_links=False)
+
+
+def _add_directory(directory: Path, listing: Listing) -> None:
+    """Its logs and those below it, as deep as the kubelet's lie below /var/log/pods."""
+    if directory in listing.entered:  # through a link that leads back
+        return
+    listing.entered.add(directory)
+    for below in (directory, directory / "*", directory / "*" / "*"):
+        for parent in expand(below, listing):
+            _add_matches(Path(os.path.realpath(parent)), "*.log", listing, follow_links=True)
 
 
 def _fits(name: str, pattern: str) -> bool:

@@ -32,7 +32,7 @@ class FollowedFile:
             self.close()
             self.file, sighting.file = sighting.file, None
             self.size, self.deleted = sighting.size, False
-            position.log, position.inode = str(sighting.log), sighting.status.st_ino
+            position.log, position.inode = sighting.log_name, sighting.status.st_ino
             position.learn_head(sighting.head)
             position.sealed = False
             position.exhausted = self.file.packed and (

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from exporter.events import ReadingHealth
 from exporter.follow.chunks import Chunk
 from exporter.follow.discovery import Listing
 from exporter.follow.followed_file import FollowedFile, Truncated
 from exporter.follow.matching import match
-from exporter.follow.naming import container_start
 from exporter.follow.open_file import DAMAGED_GZIP
 from exporter.follow.positions import Position
 from exporter.follow.roster import Roster
@@ -31,6 +31,7 @@ class Follower:
         self._health, self._at_stake = health, at_stake
         self._roster = Roster(patterns, positions, self._gap)
         self._notices = Notices(log)
+        self._to_skip: set[Path] = set()
 
     @property
     def listing(self) -> Listing:
@@ -46,9 +47,16 @@ class Follower:
 
     def scan(self) -> None:
         self.wants_scan = not self._roster.update()
+        if readable := self._to_skip - self.listing.unreadable.keys():
+            self._to_skip -= readable
+            for file in self._roster.files:
+                if not readable.isdisjoint((file.sighting.path, *file.sighting.path.parents)):
+                    file.skip_to_end()
         self._health.files = sum(file.listed for file in self._roster.files)
 
     def skip_to_end(self) -> None:
+        """Also in the files that cannot be read yet, once they can."""
+        self._to_skip = set(self.listing.unreadable)
         for file in self._roster.files:
             file.skip_to_end()
 
@@ -68,9 +76,10 @@ class Follower:
                 file.measure()
             self._health.unread_bytes = sum(file.unread_bytes for file in files)
             if up_to is None:
+                successors = _successors(files)
                 for file in files.copy():
                     yield from self._read_file(file, None)
-                    if not file.unread_bytes and self._pass_on(file):
+                    if not file.unread_bytes and self._pass_on(file, successors[file]):
                         yield Chunk(file.position.log, "", 0, b"")
             else:
                 matched = match(up_to, [file.sighting for file in files])
@@ -97,16 +106,12 @@ class Follower:
         except OSError as error:
             self.listing.unreadable[file.sighting.path] = error.strerror or str(error)
 
-    def _pass_on(self, file: FollowedFile) -> bool:
+    def _pass_on(self, file: FollowedFile, successor: FollowedFile | None) -> bool:
         """Seal a drained file that has a successor, and drop it if gone. Is its log over?"""
         position, own, files = file.position, file.sighting, self._roster.files
         over = False
-        if not position.sealed:
-            later = files[files.index(file) + 1 :]
-            logs = {it.sighting.log for it in later if it.size and it.sighting.source == own.source}
-            position.sealed = bool(logs)
-            restarted = container_start(own.log) is not None and own.log not in logs
-            over = restarted and any(it.parent == own.log.parent for it in logs)
+        if successor and not position.sealed:
+            position.sealed, over = True, successor.position.log != position.log
         if file.listed:
             self.wants_scan |= file.deleted and file.file is not None
         elif position.sealed or file.deleted or position.exhausted:
@@ -119,3 +124,13 @@ class Follower:
     def _gap(self, name: str, what: str) -> None:
         self._health.gaps += 1
         self._notices.warn(name, f"{what}: what it held may be missing from the {self._at_stake}")
+
+
+def _successors(files: list[FollowedFile]) -> dict[FollowedFile, FollowedFile | None]:
+    """For each file, the next one of its apiserver that has data."""
+    successors, later = {}, dict[str, FollowedFile]()
+    for file in reversed(files):
+        successors[file] = later.get(file.sighting.source)
+        if file.size:
+            later[file.sighting.source] = file
+    return successors

@@ -43,10 +43,10 @@ def _is_same(position: Position, sighting: Sighting) -> bool:
 
 def _is_copy(position: Position, sighting: Sighting) -> bool:
     """Gzipped, or copied before a truncation, when it may lack the last lines that were read."""
-    return sighting.is_rotation and position.head_bytes > 0 and position.log == str(sighting.log)
+    return sighting.is_rotation and position.head_bytes > 0 and position.log == sighting.log_name
 
 
 def _is_moved(position: Position, sighting: Sighting) -> bool:
     return (position.offset <= sighting.size or position.exhausted) and (
-        position.is_telling or (position.head_bytes > 0 and position.log == str(sighting.log))
+        position.is_telling or (position.head_bytes > 0 and position.log == sighting.log_name)
     )

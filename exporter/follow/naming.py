@@ -1,5 +1,6 @@
 """What file names say: which files are one log, in what order, and whose log it is."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -42,6 +43,11 @@ def _age(suffix: str, packed: bool) -> tuple[int, int, str]:
     return 1, 0, suffix
 
 
+def name_of(path: Path) -> str:
+    """Text that can be saved and shown, even if the path is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def container_start(log: Path) -> int | None:
     match = _CONTAINER_LOG.fullmatch(log.name)
     return int(match[1]) if match else None
@@ -50,10 +56,11 @@ def container_start(log: Path) -> int | None:
 def source_of(log: Path) -> str:
     """One name for all the logs of one apiserver, through container restarts and new pods."""
     if container_start(log) is None:
-        return str(log)
-    if (pod := _POD_DIRECTORY.fullmatch(log.parent.parent.name)) is None:
-        return str(log.parent)
-    return pod[1] if log.parent.name == _APISERVER_CONTAINER else f"{pod[1]}/{log.parent.name}"
+        return name_of(log)
+    container = Path(name_of(log.parent))
+    if (pod := _POD_DIRECTORY.fullmatch(container.parent.name)) is None:
+        return str(container)
+    return pod[1] if container.name == _APISERVER_CONTAINER else f"{pod[1]}/{container.name}"
 
 
 def oldest_first(written_ns: dict[Path, int]) -> list[Path]:

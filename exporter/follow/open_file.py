@@ -3,8 +3,10 @@
 import errno
 import gzip
 import os
+import resource
 import stat
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 HEAD_BYTES = 1024
@@ -49,3 +51,10 @@ class OpenFile:
 
 def _open_at_once(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NONBLOCK)
+
+
+def allow_many_open_files() -> None:
+    """The usual soft limit, 1,024, leaves no room for sockets beside 1,000 log files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(8192, hard)), hard))

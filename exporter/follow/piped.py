@@ -9,7 +9,7 @@ from exporter.events import ReadingHealth
 from exporter.follow.chunks import CHUNK_BYTES, Chunk
 
 STDIN = "-"
-_TURN_SECONDS = 0.5  # so that a writer that never pauses does not keep the exporter from ready
+_TURN_SECONDS = 10  # so that a writer that never pauses does not keep the exporter from ready
 _REFILL_SECONDS = 0.01
 
 

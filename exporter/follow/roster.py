@@ -72,7 +72,7 @@ class Roster:
             elif is_copy_in_making(sighting, sightings):
                 sighting.close()
             else:
-                self.files.append(FollowedFile(Position(str(sighting.log)), sighting))
+                self.files.append(FollowedFile(Position(sighting.log_name), sighting))
                 if sighting.is_rotation and sighting.size:
                     newly_rotated.add(sighting.log)
         found = set(matched.values())

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from exporter.follow.discovery import Listing
-from exporter.follow.naming import oldest_first, source_of
+from exporter.follow.naming import name_of, oldest_first, source_of
 from exporter.follow.open_file import OpenFile
 
 MAX_FILES = 1_000
@@ -25,6 +25,10 @@ class Sighting(Struct, eq=False):
     @property
     def is_rotation(self) -> bool:
         return self.path != self.log
+
+    @property
+    def log_name(self) -> str:
+        return name_of(self.log)
 
     def close(self) -> None:
         if self.file:
@@ -55,7 +59,7 @@ def look(listing: Listing, before: Mapping[Path, Sighting]) -> list[Sighting] | 
         else:
             by_log.setdefault(log, []).append(sighting)
     written_ns = {
-        log: max((it.status.st_mtime_ns for it in sightings if it.size), default=0)
+        log: max(it.status.st_mtime_ns for it in [it for it in sightings if it.size] or sightings)
         for log, sightings in by_log.items()
     }
     return [sighting for log in oldest_first(written_ns) for sighting in by_log[log]]

@@ -10,12 +10,11 @@ from msgspec import Struct
 from prometheus_client.core import Exemplar, Metric
 from prometheus_client.utils import floatToGoString
 
-from exporter.events import SECOND
+from exporter.events import MAX_NAME_CHARACTERS, SECOND
 from exporter.printable import printable
 
 PREFIX = "apiserver_log_"
 BUCKETS_SECONDS = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 15, 30, 60)
-MAX_LABEL_CHARACTERS = 317  # the longest namespace/name
 IDLE_NS = 7 * 86_400 * SECOND
 OTHER = "other"
 FREE_TEXT = ()  # in place of the list of a label's values
@@ -87,7 +86,7 @@ class Family:
 
     def _admit(self, labels: Labels, at_ns: int) -> _Live:
         """The series for labels that have none as they stand."""
-        labels = tuple([printable(value, MAX_LABEL_CHARACTERS) for value in labels])
+        labels = tuple([printable(value, MAX_NAME_CHARACTERS) for value in labels])
         if labels not in self._series and not self._make_room(at_ns):
             self.overflows += 1
             labels = self._folded(labels)

@@ -35,6 +35,7 @@ class Calendar(Struct):
     minute: bytes = b""
     minute_ns: int = 0
     minute_learned: bytes = b""  # one header a minute is enough to learn from
+    zone_is_wrong: bool = False  # the zone that was given is not the one an envelope implies
 
     @classmethod
     def guess(cls, written_ns: int) -> "Calendar":
@@ -61,13 +62,15 @@ class Calendar(Struct):
         if (moment := _nearest(stamp, near)) is None:
             return False
         wall, seconds = wall_seconds(moment), int(stamp[11:13])
+        implied = implied_offset_seconds(wall + seconds, near) if envelope_ns else None
         if zone is not None:
             # Clocks that go back show an hour twice. Time moves on from where the log was.
             earliest = (near if envelope_ns else self.minute_ns // SECOND) - _MAX_LAG_SECONDS
             first, second = (_offset_seconds(moment, zone, fold) for fold in (0, 1))
             self.offset_seconds = second if wall - first < earliest <= wall - second else first
-        elif envelope_ns and (offset := implied_offset_seconds(wall + seconds, near)) is not None:
-            self.offset_seconds = offset
+            self.zone_is_wrong = implied not in (None, first, second)
+        elif implied is not None:
+            self.offset_seconds = implied
         self.near_seconds, self.minute = wall, stamp[:10]
         self.minute_ns = (wall - self.offset_seconds) * SECOND
         return True

@@ -26,6 +26,7 @@ class OpenBlocks(Struct):
     by_tag: dict[bytes, OpenBlock] = field(default_factory=dict)  # oldest first
     latest: dict[bytes, bytes] = field(default_factory=dict)  # by channel, whose line came last
     size_bytes: int = 0
+    held_bytes: int = 0  # in their spills together
     released: list[Held] = field(default_factory=list)  # the parser empties it after every line
 
     def start(self, block: OpenBlock, events: list[Event]) -> None:
@@ -58,7 +59,8 @@ class OpenBlocks(Struct):
         else:
             block = self.by_tag[tag]
             block.spill += b"\n" + text
-            if len(block.spill) > MAX_RECORD_BYTES:
+            self.held_bytes += 1 + len(text)
+            if self.held_bytes > MAX_RECORD_BYTES:
                 self._release(block)
         return True
 
@@ -89,8 +91,7 @@ class OpenBlocks(Struct):
 
     def _extend(self, block: OpenBlock, text: bytes, events: list[Event]) -> None:
         if block.spill and spill.is_field_text(block):
-            self._append(block, block.spill, events)
-            block.spill = bytearray()
+            self._append(block, self._take_spill(block), events)
         elif block.spill:
             self._release(block)
         self._append(block, b"\n" + text, events)
@@ -116,15 +117,20 @@ class OpenBlocks(Struct):
     def _skip(self, block: OpenBlock, reason: UnparsedReason, events: list[Event]) -> None:
         events.append(Unparsed(self.source, block.logged_ns, reason))
         self.size_bytes -= len(block.text)
-        block.text, block.spill = bytearray(), bytearray()
+        block.text = bytearray()
+        self._take_spill(block)
         self._release(block)
 
     def _release(self, block: OpenBlock) -> None:
         if self.latest.get(block.channel) == block.tag:
             del self.latest[block.channel]
         if block.spill:
-            self.released.append(Held(block.channel, block.spill))
-            block.spill = bytearray()
+            self.released.append(Held(block.channel, self._take_spill(block)))
+
+    def _take_spill(self, block: OpenBlock) -> bytearray:
+        held, block.spill = block.spill, bytearray()
+        self.held_bytes -= len(held)
+        return held
 
     def _close(self, block: OpenBlock, events: list[Event]) -> None:
         del self.by_tag[block.tag]

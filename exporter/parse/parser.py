@@ -11,7 +11,7 @@ from exporter.parse import parts
 from exporter.parse.apiserver import Apiserver, ApiserverState, RecordTime
 from exporter.parse.bursts import patterns_like, take_burst
 from exporter.parse.calendar import Calendar
-from exporter.parse.collapsed import is_collapsed, split_lines
+from exporter.parse.collapsed import is_collapsed, record_starts, split_lines
 from exporter.parse.envelopes import Line, unwrap
 from exporter.parse.limits import MAX_APISERVERS, MAX_RECORD_BYTES
 from exporter.parse.lines import Cutter
@@ -200,6 +200,9 @@ class Parser:
         if first:
             self.state.seen_a_record = True
             apiserver.see((record.stamp, record.at_ns, line.time))
+            if record.stamp and len(record_starts(text)) > 1:
+                # Its newlines are gone but its padding is not, so it cannot be told from a forgery.
+                self._events.append(Unparsed(apiserver.blocks.source, 0, "malformed"))
         apiserver.take_record(record, line)
         return apiserver
 

@@ -8,7 +8,7 @@ from threading import Lock
 from exporter.events import Event, Item, Seen, Stall, Trace
 from exporter.report.page import render_page
 from exporter.report.selection import Selection
-from exporter.report.summary import MAX_APISERVERS, Summary
+from exporter.report.summary import MAX_LANES, Summary
 
 MAX_BYTES = 8 << 20
 _EVENT_BYTES = 1_000  # about what an event, or an item of a trace, takes beside its text
@@ -33,7 +33,7 @@ class Recent:
                 if isinstance(event, Seen) and event.source in self._clocks:
                     self._clocks[event.source] = event
                     continue
-                if isinstance(event, Seen) and len(self._clocks) < MAX_APISERVERS:
+                if isinstance(event, Seen) and len(self._clocks) < MAX_LANES:
                     self._clocks[event.source] = event
                 size_bytes = _size_bytes(event.root) if isinstance(event, Trace) else _EVENT_BYTES
                 self._window.append((event, size_bytes))

@@ -32,5 +32,6 @@ class Selection(Struct, frozen=True):
 
     def _is_named(self, trace: Trace) -> bool:
         wanted, own = (it.replace("-", "").lower() for it in (self.trace_id, trace.audit_id))
+        number = trace_number(trace)
         is_start = len(wanted) >= SHORT_ID_CHARACTERS and own.startswith(wanted)
-        return is_start or self.trace_id in (trace.audit_id, trace_number(trace))
+        return is_start or self.trace_id in (trace.audit_id, number, f"Trace[{number}]")

@@ -6,6 +6,7 @@ from datetime import tzinfo
 from msgspec import Struct, field
 
 from exporter.events import (
+    MAX_NAME_CHARACTERS,
     SECOND,
     ApiserverStart,
     ErrorKind,
@@ -25,7 +26,7 @@ from exporter.events import (
 )
 from exporter.printable import printable
 from exporter.report.selection import Selection
-from exporter.report.tallies import MAX_NAME_CHARACTERS, OTHER, Tallies, Tally, Worst
+from exporter.report.tallies import OTHER, Tallies, Tally, Worst
 from exporter.report.timeline import Timeline
 from exporter.report.waterfall import Waterfall, waterfall
 from exporter.report.wording import moment
@@ -33,10 +34,12 @@ from exporter.report.wording import moment
 MAX_TRACES = 300
 MAX_WATERFALL_ROWS = 24
 MAX_STALLS = 300
-MAX_APISERVERS = 20
+MAX_LANES = 20  # apiservers that are shown apart
 
 
-class Apiserver(Struct):
+class Coverage(Struct):
+    """The stretch of one apiserver's life that the log covers."""
+
     first_ns: int = 0
     last_ns: int = 0
     version: str = ""
@@ -47,8 +50,9 @@ class Summary:
     def __init__(self, node: str, cluster: str, zone: tzinfo | None, selection: Selection) -> None:
         self.node, self.cluster, self.zone, self.selection = node, cluster, zone, selection
         self.unconfirmed: dict[str, str] = {}  # apiservers whose traces may be off: their versions
+        self.unconfirmed_until_ns = 0  # before a restart, traces may have been off
         self.blind: list[str] = []  # for a followed log, why it may not be seen
-        self.apiservers: dict[str, Apiserver] = {}
+        self.apiservers: dict[str, Coverage] = {}
         self.timeline = Timeline()
 
         self.traces: Counter[TraceKind] = Counter()
@@ -75,7 +79,7 @@ class Summary:
     @property
     def covered_ns(self) -> tuple[int, int]:
         """From the logs' first record to their last."""
-        dated = [it for it in self.apiservers.values() if it.first_ns] or [Apiserver()]
+        dated = [it for it in self.apiservers.values() if it.first_ns] or [Coverage()]
         return min(it.first_ns for it in dated), max(it.last_ns for it in dated)
 
     @property
@@ -129,10 +133,10 @@ class Summary:
 
     def _place(self, event: Event) -> str:
         """Stretch its apiserver's period to hold the event, and return that one's name."""
-        known = event.source in self.apiservers or len(self.apiservers) < MAX_APISERVERS
+        known = event.source in self.apiservers or len(self.apiservers) < MAX_LANES
         source = event.source if known else OTHER
         if (apiserver := self.apiservers.get(source)) is None:
-            apiserver = self.apiservers[source] = Apiserver()
+            apiserver = self.apiservers[source] = Coverage()
         start_ns = event.root.start_ns if isinstance(event, Trace) else event.at_ns
         if start_ns and not 0 < apiserver.first_ns <= start_ns:
             apiserver.first_ns = start_ns
@@ -142,6 +146,7 @@ class Summary:
     def _see_trace(self, trace: Trace, source: str) -> None:
         duration_ns = trace.root.printed_ns
         self.traces[trace.kind] += 1
+        self.apiservers[source].version = trace.version
         self.txn_steps += len(trace.txns)
         self.failed_txns += sum(txn.failed for txn in trace.txns)
         for call in trace.webhook_calls:

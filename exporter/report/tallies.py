@@ -6,12 +6,11 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from exporter.events import Trace
+from exporter.events import MAX_NAME_CHARACTERS, Trace
 from exporter.printable import printable
 from exporter.report.waterfall import short_id
 
 MAX_ROWS = 1_000
-MAX_NAME_CHARACTERS = 317
 OTHER = "other"
 
 Key = tuple[str, ...]

@@ -21,9 +21,10 @@ from exporter.report.waterfall import Waterfall, waterfall
 from exporter.report.wording import CAUSES, counted, duration, rfc3339
 
 WIDTH = 80
+_MIN_WIDTH = 60
 _TABLE_ROWS = 8
 _WATERFALL_ROWS = 200
-_LANE_CELLS = 61
+_LABEL_CELLS = 19
 _BAR_CELLS = 30
 _LEVELS = "▁▂▃▄▅▆▇█"
 _SEVERITY_STYLES = {"critical": "bold red", "warning": "bold yellow", "note": "bold blue"}
@@ -44,19 +45,19 @@ _LANES: dict[Lane, tuple[str, str]] = {
 
 
 def print_report(summary: Summary) -> None:
-    _print(report_parts(summary))
+    _print(report_parts(summary, _width()))
 
 
 def print_waterfalls(traces: Sequence[Trace], summary: Summary) -> None:
     _print(part for it in traces for part in _waterfall(waterfall(it, _WATERFALL_ROWS), summary))
 
 
-def report_parts(summary: Summary) -> Iterator[RenderableType]:
+def report_parts(summary: Summary, width: int = WIDTH) -> Iterator[RenderableType]:
     """Each part is followed by an empty line."""
     heading = [Text(tables.subject(summary), "bold"), Text(tables.period(summary))]
     yield Text("\n").join(filter(None, heading))
     yield from map(_finding, findings(summary))
-    if timeline := list(_timeline(summary)):
+    if timeline := list(_timeline(summary, width - _LABEL_CELLS)):
         yield Text("\n", no_wrap=True).join(timeline)
     if slowest := summary.slowest.ranked():
         yield _slowest(slowest[:_TABLE_ROWS], summary)
@@ -65,9 +66,13 @@ def report_parts(summary: Summary) -> Iterator[RenderableType]:
         yield Text(first_uses, "dim")
 
 
+def _width() -> int:
+    console = Console()
+    return max(min(console.width, WIDTH), _MIN_WIDTH) if console.is_terminal else WIDTH
+
+
 def _print(parts: Iterable[RenderableType]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
+    console = Console(markup=False, emoji=False, highlight=False, width=_width())
     with console.capture() as capture:
         for part in parts:
             console.print(part)
@@ -89,10 +94,10 @@ def _finding(finding: Finding) -> Grid:
     return grid
 
 
-def _timeline(summary: Summary) -> Iterator[Text]:
+def _timeline(summary: Summary, columns: int) -> Iterator[Text]:
     first_ns, last_ns = period_ns = summary.period_ns
     cells = {
-        (source, lane): summary.timeline.cells(source, lane, period_ns, _LANE_CELLS)
+        (source, lane): summary.timeline.cells(source, lane, period_ns, columns)
         for source in summary.apiservers
         for lane in _LANES
     }
@@ -100,7 +105,7 @@ def _timeline(summary: Summary) -> Iterator[Text]:
         return
     yield Text.assemble(
         ("Timeline", "bold"),
-        (f" (a column is {duration((last_ns - first_ns) // _LANE_CELLS)})", "dim"),
+        (f" (a column is {duration((last_ns - first_ns) // columns)})", "dim"),
     )
     several = len(summary.apiservers) > 1
     # Lane by lane, so that the apiservers' stalls lie one above another.
@@ -110,11 +115,11 @@ def _timeline(summary: Summary) -> Iterator[Text]:
         if several:
             yield Text(name)
         for source, apiserver in summary.apiservers.items():
-            label = f" {_tail(printable(source, 500), 17)}" if several else name
-            line = Text(f"{label:<19}")
+            label = f" {_tail(printable(source, 500), _LABEL_CELLS - 2)}" if several else name
+            line = Text(label.ljust(_LABEL_CELLS))
             for at, count in enumerate(cells[source, lane]):
-                start_ns = first_ns + (last_ns - first_ns) * at // _LANE_CELLS
-                end_ns = first_ns + (last_ns - first_ns) * (at + 1) // _LANE_CELLS
+                start_ns = first_ns + (last_ns - first_ns) * at // columns
+                end_ns = first_ns + (last_ns - first_ns) * (at + 1) // columns
                 if count:
                     level = (count * len(_LEVELS) - 1) // peak
                     line.append(_LEVELS[-1 if lane in ("stalls", "starts") else level], style)
@@ -123,7 +128,7 @@ def _timeline(summary: Summary) -> Iterator[Text]:
                     line.append("·" if logged else " ", "dim")
             yield line
     start, end = summary.clock(first_ns), summary.clock(last_ns)
-    yield Text(" " * 19 + start + end.rjust(_LANE_CELLS - len(start)), "dim")
+    yield Text(" " * _LABEL_CELLS + start + end.rjust(columns - len(start)), "dim")
 
 
 def _tail(name: str, width: int) -> str:

@@ -29,8 +29,7 @@ class Blindness:
 
     def assess(self, listing: Listing, piping: bool, pipeline: Pipeline) -> None:
         reasons: dict[BlindReason, str] = {}
-        parsers = pipeline.stages.parsers
-        for name, state in parsers.items():
+        for name, state in pipeline.stages.parsers.items():
             if not state.seen_a_record and state.fed_bytes > _FOREIGN_AFTER_BYTES:
                 reasons["unreadable"] = (
                     f"{name} holds no kube-apiserver log line: check the path, and that it is UTF-8"
@@ -44,9 +43,7 @@ class Blindness:
                 else "standard input has ended: the metrics stay as they are"
             )
         elif not self._assume_traces:
-            followed = {
-                it.blocks.source for log in parsers.values() for it in log.apiservers.values()
-            }
+            followed = pipeline.followed()
             versions = {it: v for it, v in pipeline.unconfirmed().items() if it in followed}
             if versions or not (pipeline.stages.apiservers or reasons):
                 reasons["traces_unconfirmed"] = traces_unconfirmed(versions)

@@ -6,7 +6,6 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from exporter.events import ReadingHealth
-from exporter.follow.chunks import Chunk
 from exporter.follow.follower import Follower
 from exporter.follow.piped import STDIN, Piped
 from exporter.metrics.collector import LogMetrics
@@ -43,6 +42,7 @@ class Reader:
         self._piped = Piped(self.health) if STDIN in service.paths else None
         self._acknowledged: Acknowledged | None = None
         self._notices = Notices(log)
+        self._passed_ns = 0
         self.blindness = Blindness(self._patterns, settings.assume_traces)
 
         directory = service.state_directory
@@ -52,7 +52,7 @@ class Reader:
         start.stages.parsers.pop(STDIN, None)  # a new pipe does not go on from the old one
         observers = (self.metrics, sending, self.checkpoints)
         outputs = [*(it.observe for it in observers if it), *more_outputs]
-        self.pipeline = Pipeline(settings, outputs, start.stages, live=True)
+        self.pipeline = Pipeline(settings, outputs, start.stages, True, self._on_fault)
         self.follower = Follower(self._patterns, start.positions, self.health)
 
     def start(self) -> Iterator[None]:
@@ -72,14 +72,9 @@ class Reader:
             frozen = saved.freeze(delivered or self._checkpoint())
             self._acknowledged = Acknowledged(frozen, sending.delivery)
             if state and delivered:
-                yield from resend(
-                    self._patterns,
-                    self._settings,
-                    delivered,
-                    state.current,
-                    sending.observe,
-                    self.health,
-                )
+                outputs = [sending.observe]
+                again = Pipeline(self._settings, outputs, delivered.stages, True, self._on_fault)
+                yield from resend(self._patterns, delivered, state.current, again, self.health)
 
     def has_news(self) -> bool:
         """Far cheaper than `read`, which is what an idle exporter would spend its time on."""
@@ -88,7 +83,7 @@ class Reader:
     def read(self) -> Iterator[None]:
         """What the logs hold now."""
         for chunk in chain(self.follower.read(), self._piped.read() if self._piped else ()):
-            self._feed(chunk)
+            self.pipeline.feed(chunk)
             yield
 
     def pass_time(self, now_ns: int) -> None:
@@ -98,6 +93,8 @@ class Reader:
             written_ns[STDIN] = self._piped.written_ns
         for name, at_ns in written_ns.items():
             self.pipeline.idle(name, max(now_ns - at_ns, 0))
+        self.pipeline.idle_unfollowed(max(now_ns - (self._passed_ns or now_ns), 0))
+        self._passed_ns = now_ns
 
     def assess(self) -> None:
         piping = self._piped is not None and not self._piped.ended
@@ -117,16 +114,12 @@ class Reader:
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self.follower.positions(), self.pipeline.stages)
 
-    def _feed(self, chunk: Chunk) -> None:
-        try:
-            self.pipeline.feed(chunk)
-        except Exception as error:
-            # A restart would meet the same bytes and fail again, all through the incident.
-            self.pipeline.forget(chunk.log)
-            self.health.gaps += 1
-            log.debug("the fault's traceback", exc_info=True)
-            self._notices.warn(
-                "fault",
-                f"skipped {len(chunk.data)} bytes of {chunk.log} after {type(error).__name__} in "
-                "the exporter: please report it, with the output of --log.level debug",
-            )
+    def _on_fault(self, name: str, error: Exception) -> None:
+        """A restart would meet the same bytes and fail again, all through the incident."""
+        self.health.gaps += 1
+        log.debug("the fault's traceback", exc_info=error)
+        self._notices.warn(
+            "fault",
+            f"skipped a part of {name} after {type(error).__name__} in the exporter: please "
+            "report it, with the output of --log.level debug",
+        )

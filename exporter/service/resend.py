@@ -5,23 +5,20 @@ from collections.abc import Iterator, Sequence
 from exporter.events import ReadingHealth
 from exporter.follow.chunks import Chunk
 from exporter.follow.follower import Follower
-from exporter.pipeline import Output, Pipeline
+from exporter.pipeline import Pipeline
 from exporter.service.saved import Checkpoint
-from exporter.settings import Settings
 
 
 def resend(
     patterns: Sequence[str],
-    settings: Settings,
     delivered: Checkpoint,
     current: Checkpoint,
-    output: Output,
+    pipeline: Pipeline,
     health: ReadingHealth,
 ) -> Iterator[None]:
-    """Yields after each chunk."""
+    """`pipeline` must stand at `delivered`. Yields after each chunk."""
     own_health = ReadingHealth()
     follower = Follower(patterns, delivered.positions, own_health, at_stake="spans")
-    pipeline = Pipeline(settings, [output], delivered.stages, live=True)
     try:
         follower.scan()
         for chunk in follower.read(up_to=current.positions):

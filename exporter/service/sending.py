@@ -41,5 +41,5 @@ class Sending:
         self.delivery.wait_until_under(1, _FLUSH_SECONDS)
         self.delivery.stop()
         if spans := self.delivery.waiting_spans:
-            fate = "the next start resends them" if remembered else "without --state.dir, lost"
+            fate = "the next start resends them" if remembered else "they are lost"
             log.warning("%d spans were not acknowledged: %s", spans, fate)

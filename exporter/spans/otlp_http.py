@@ -40,6 +40,8 @@ def connect(url: str) -> Send:
 def _outcome(response: requests.Response) -> Outcome:
     status = response.status_code
     if 200 <= status < 300:
+        if response.content and response.headers.get("Content-Type", "").startswith("text/html"):
+            return Outcome("away", "it answered with a web page, as a UI or a login proxy does")
         try:
             partial = ExportTraceServiceResponse.FromString(response.content).partial_success
         except DecodeError:

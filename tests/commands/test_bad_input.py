@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from tests.support.command import DEMO_LOG, execute
+from tests.support.command import COMMAND, DEMO_LOG, execute
 
 LISTEN = "--web.listen-address=127.0.0.1:0"
 
@@ -84,3 +84,8 @@ def test_a_port_in_use_and_a_receiver_that_is_not_there():
 
 def test_a_trace_that_is_not_in_the_log():
     assert_refused(execute("report", "--trace", "00000000", DEMO_LOG), 1, "no trace has the id")
+
+
+def test_a_full_disk():
+    done = execute("-c", '"$@" >/dev/full', "-", *COMMAND, "report", DEMO_LOG, command=["sh"])
+    assert_refused(done, 1, "No space left")

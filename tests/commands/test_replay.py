@@ -40,3 +40,10 @@ def test_spans_that_are_not_delivered_are_a_failure(answer, cause):
         receiver.answer = lambda _: answer
         done = execute("replay", "--wait", "1s", *receiver.flags, DEMO_LOG)
     assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (1, 1, True)
+
+
+def test_a_web_page_is_no_acknowledgement():
+    with Receiver() as receiver:
+        receiver.answer = lambda _: "web page"
+        done = execute("replay", "--wait", "1s", *receiver.flags, DEMO_LOG)
+    assert (done.returncode, "web page" in done.stderr) == (1, True)

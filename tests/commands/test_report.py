@@ -105,3 +105,9 @@ def test_every_form_says_when_traces_may_be_off():
     for form in ("text", "json", "prometheus", "html"):
         done = execute("report", "--format", form, "-", stdin=data)
         assert "--vmodule=trace=2" in (done.stdout if form == "text" else done.stderr)
+
+
+def test_a_zone_that_the_envelopes_contradict_is_warned_of():
+    data = saved(klog.slow_write())
+    assert "leave out --timezone" in execute("report", "--timezone=+05:30", "-", stdin=data).stderr
+    assert execute("report", "--timezone=UTC", "-", stdin=data).stderr == ""

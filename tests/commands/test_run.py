@@ -1,5 +1,10 @@
+import gzip
+import os
 import subprocess
 from collections import deque
+from contextlib import closing
+from http.client import HTTPConnection
+from itertools import chain
 
 import pytest
 from prometheus_client import CollectorRegistry
@@ -137,3 +142,39 @@ def test_a_fault_in_the_pipeline_costs_a_gap_and_not_the_service(tmp_path, monke
 
     assert (reader.health.gaps, "ZeroDivisionError" in caplog.text) == (1, True)
     assert len(reader.pipeline.open_stalls()) == 1
+
+
+def test_a_stall_closes_in_its_time_though_its_log_is_deleted(tmp_path):
+    kubelet = Kubelet(tmp_path)
+    kubelet.write(saved(klog.slow_write()))
+    reader = reader_of(kubelet.live)
+    deque(chain(reader.start(), reader.read()))
+    kubelet.live.unlink()
+    reader.follower.scan()
+    deque(reader.read())
+
+    still_open = []
+    for seconds in (0, 60, 66):
+        reader.pass_time(klog.ns(seconds))
+        still_open.append(len(reader.pipeline.open_stalls()))
+
+    assert still_open == [1, 1, 0]
+
+
+def test_a_scrape_states_its_length_so_that_a_cut_one_shows():
+    with Exporter("run", DEMO_LOG) as exporter:
+        exporter.scrape()
+        with closing(HTTPConnection(exporter.address)) as connection:
+            connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})
+            response = connection.getresponse()
+            length, body = response.length, response.read()
+
+    assert length == len(body)
+    assert total(gzip.decompress(body).decode(), "traces_total") == 34
+
+
+def test_a_file_name_that_is_not_utf_8(tmp_path):
+    (tmp_path / os.fsdecode(b"a\xff.log")).write_bytes(saved(klog.slow_write()))
+    for _ in range(2):
+        with Exporter("run", "--state.dir", tmp_path / "state", tmp_path) as exporter:
+            assert (exporter.total("traces_total"), exporter.total("exporter_gaps_total")) == (1, 0)

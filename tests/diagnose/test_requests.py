@@ -91,6 +91,7 @@ def test_a_route_has_no_names(path, template):
         ("kube-system/kube-scheduler", {"ms": 4_999}, (10 * SECOND, False)),
         ("kube-system/kube-scheduler", {"ms": 5_000}, (10 * SECOND, True)),
         ("kube-system/kube-scheduler", {"error": "context canceled"}, (10 * SECOND, True)),
+        ("kube-system/apiserver-proxy", {"ms": 5_000}, (10 * SECOND, True)),
         ("kube-system/kube-vip", {"ms": 1_500}, (3 * SECOND, True)),
     ],
 )

@@ -132,7 +132,7 @@ def test_the_old_pods_directory_may_go_while_the_exporter_is_down(kubelet, log):
     os.utime(kubelet.live, (1, 1))
     kubelet.new_pod()
     kubelet.write(B)
-    assert log.new() == B
+    assert log.new() == b"|" + B
     log.restart()
     shutil.rmtree(old)
     assert (log.new().strip(b"|"), log.health.gaps) == (b"", 0)
@@ -237,11 +237,10 @@ def test_a_damaged_gzip_is_one_gap(kubelet, log):
     assert (log.new(), log.new(), log.health.gaps) == (b"|" + B, b"", 1)
 
 
-def test_a_pipe_or_a_directory_among_the_files_blocks_nothing(kubelet, log):
+def test_a_pipe_among_the_files_blocks_nothing(kubelet, log):
     os.mkfifo(kubelet.live.with_name("pipe.log"))
-    kubelet.live.with_name("directory.log").mkdir()
     kubelet.write(B)
-    assert (log.new(), len(log.follower.listing.unreadable)) == (B, 2)
+    assert (log.new(), len(log.follower.listing.unreadable)) == (B, 1)
 
 
 def test_past_the_limit_on_files_the_known_ones_are_kept(kubelet, log, monkeypatch):
@@ -284,3 +283,30 @@ def test_the_waker_hears_of_new_files_in_a_remade_directory_and_never_of_writes(
 
     assert eventually(waker.take_change)
     waker.close()
+
+
+@pytest.mark.parametrize("pattern", ["pods", "pods/*", "pods/*/kube-apiserver/"])
+def test_a_directory_stands_for_the_logs_in_and_below_it(kubelet, tmp_path, pattern):
+    kubelet.write(A)
+    kubelet.live.with_name("loop.log").symlink_to(tmp_path / "pods")
+    assert Following(f"{tmp_path}/{pattern}").new() == A
+
+
+def test_starting_at_the_end_also_skips_a_file_that_is_readable_only_later(kubelet, denied):
+    log = Following(kubelet.pattern)
+    kubelet.write(A)
+    denied.add(kubelet.live)
+    log.follower.scan()
+    log.follower.skip_to_end()
+    denied.clear()
+    assert log.new() == b""
+    kubelet.write(B)
+    assert log.new() == B
+
+
+def test_a_new_pods_log_that_is_still_empty_comes_after_the_old_pods(kubelet, log):
+    os.utime(kubelet.live, (1, 1))
+    kubelet.new_pod()
+    assert log.new() == b""
+    kubelet.write(B)
+    assert [chunk.data for chunk in log.follower.read()] == [b"", B]

@@ -4,6 +4,7 @@ import pytest
 
 from exporter.events import Trace, Unparsed
 from exporter.parse.limits import MAX_DEPTH, MAX_ITEMS, MAX_OPEN_BLOCKS, MAX_RECORD_BYTES
+from exporter.parse.parser import Parser, ParserState
 from tests.support import klog
 from tests.support.klog import Item
 from tests.support.reading import kinds, only, read
@@ -105,3 +106,14 @@ def test_where_a_forgery_leaves_two_readings_the_resource_is_unknown():
     forged = klog.request_fields("GET", "/api/v1/secrets", "forged").partition("*/*")[2]
     request = only(saved(klog.slow_read(agent=f"x{forged}")), Trace).request
     assert (request.resource, request.audit_id) == ("unknown", "")
+
+
+def test_lines_held_for_many_open_blocks_are_bounded_together():
+    parser = Parser(ParserState("", klog.ns()))
+    for pid in range(30):
+        lines = saved(klog.slow_write(number=pid), form="journal").splitlines(True)[:1]
+        lines += [b"May 14 08:02:10 cp-1 k3s[811]: " + b"x" * 100_000 + b"\n"] * 3
+        parser.feed(b"".join(lines).replace(b"k3s[811]", b"k3s[%d]" % pid))
+
+    blocks = parser.state.apiservers[b"cp-1"].blocks.by_tag.values()
+    assert 0 < sum(len(block.spill) for block in blocks) <= MAX_RECORD_BYTES

@@ -135,6 +135,7 @@ def test_error_lines(data, kind):
         saved(klog.line(0, "controller.go", "quota admission added an evaluator: pods")),
         saved(klog.line(0, "trace.go", '"Trace" id=7 name="Get" duration="1s"')),
         saved(klog.slow_write()).replace(b"total time:", b"took"),
+        saved(klog.chatter(), *klog.failed_open(), form="bare").replace(b"\n", b" "),
         b"<13> a new envelope <" + saved(klog.failed_closed(), form="bare"),
     ],
 )

@@ -92,7 +92,7 @@ def test_a_quiet_log_is_told_from_a_blind_one(version, flags, expected):
     assert re.findall(r"^(?:NOTE|WARNING) +(.*)", text, re.MULTILINE) == [expected]
 
 
-@pytest.mark.parametrize("flags", [[], ["--trace", klog.audit_id(8)[:8]], ["--trace", "8"]])
+@pytest.mark.parametrize("flags", [[], ["--trace", klog.audit_id(8)[:8]], ["--trace", "Trace[8]"]])
 def test_piped_text_is_plain_fits_80_columns_and_keeps_a_logs_text_as_text(flags):
     hostile = klog.slow_read(ms=9_000, agent=HOSTILE, path=f"/api/v1/pods/{'長' * 99}{HOSTILE}")
     data = (DATA / "v1.34-json.log").read_bytes() + saved(hostile, form="json")
@@ -152,3 +152,11 @@ def test_the_live_page_forgets_the_oldest(monkeypatch):
     window.observe(read(saved(*reads)))
     page = window.page()
     assert ("client-49" in page, "client-40" in page) == (True, False)
+
+
+def test_a_restart_that_turns_traces_on_says_nothing_of_the_time_before():
+    flag = klog.line(3_600, "flags.go", 'FLAG: --v="2"')
+    data = saved(klog.started(0, "v1.34.3"), flag, klog.started(3_601, "v1.34.3"))
+    text = execute("report", "-", stdin=data).stdout
+    assert "Before 09:02:10 this log may be unable to show slow requests." in text
+    assert "No slow handler" not in text

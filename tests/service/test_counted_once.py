@@ -46,6 +46,7 @@ class Node(RuleBasedStateMachine):
         self.clock = count(1_000)
         self.highest = {}
         self.reader = None
+        self.touch()
         self.start()
 
     def teardown(self):
@@ -67,7 +68,11 @@ class Node(RuleBasedStateMachine):
             data, self.unwritten = self.unwritten[:size], self.unwritten[size:]
             self.kubelet.write(data)
             self.written += data
-            os.utime(self.kubelet.writing, (now := next(self.clock), now))
+            self.touch()
+
+    def touch(self):
+        """Steps follow one another faster than a file system's clock ticks."""
+        os.utime(self.kubelet.writing, (now := next(self.clock), now))
 
     @rule(size=st.sampled_from([10, 150, 700, 3_000]))
     def write(self, size):
@@ -91,6 +96,7 @@ class Node(RuleBasedStateMachine):
             self.finish_line()
             self.rotations.append(kubelet.writing)
             kubelet.reopen()
+            self.touch()
 
     @precondition(lambda self: self.kubelet.writing == self.kubelet.live)
     @rule(look_between=st.booleans())
@@ -100,6 +106,7 @@ class Node(RuleBasedStateMachine):
         if look_between and self.reader:
             self.read()
         self.kubelet.truncate()
+        self.touch()
         if self.reader:  # as the waker would, on hearing of the copy
             self.reader.follower.wants_scan = True
 
@@ -122,6 +129,7 @@ class Node(RuleBasedStateMachine):
             self.unwritten = saved(next(self.records))  # a fail-open's twin is in the same log
             self.finish_record()
         self.kubelet.new_pod() if new_pod else self.kubelet.restart_container()
+        self.touch()
 
     @precondition(lambda self: self.reader)
     @rule(scan=st.booleans(), chunks=st.integers(1, 3), save=st.booleans())
@@ -177,4 +185,5 @@ class Node(RuleBasedStateMachine):
 
 
 TestNode = Node.TestCase
-TestNode.settings = settings(stateful_step_count=40, phases=[Phase.generate])  # too slow to shrink
+# Shrinking takes minutes, so a failure is shown as it was found.
+TestNode.settings = settings(max_examples=200, stateful_step_count=40, phases=[Phase.generate])

@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 
 # What a script may answer with, as an HTTP status and a gRPC code.
 _ANSWERS = {
+    "web page": (200, grpc.StatusCode.UNKNOWN),
     "away": (503, grpc.StatusCode.UNAVAILABLE),
     "refused": (400, grpc.StatusCode.INVALID_ARGUMENT),
     "broken": (500, grpc.StatusCode.INTERNAL),
@@ -77,7 +78,7 @@ class Receiver:
         self.headers = {name.lower(): value for name, value in headers}
         request, response = ExportTraceServiceRequest.FromString(body), ExportTraceServiceResponse()
         if (answer := self.answer(request)) in _ANSWERS:
-            return _ANSWERS[answer], b""
+            return _ANSWERS[answer], b"<html>Sign in</html>"
         if answer:
             response.partial_success.rejected_spans = answer
             response.partial_success.error_message = "too old"
@@ -98,6 +99,9 @@ class Receiver:
                 if self.path == "/v1/traces":
                     failure, response = receiver._take(body, self.headers.items())
                 self.send_response(failure[0] if failure else 200)
+                self.send_header(
+                    "Content-Type", "text/html" if failure else "application/x-protobuf"
+                )
                 self.send_header("Content-Length", str(len(response)))
                 self.end_headers()
                 self.wfile.write(response)

@@ -9,11 +9,22 @@ from exporter.report.summary import Summary
 from exporter.report.wording import counted, rfc3339
 
 
+def _was_blind(summary: Summary) -> bool:
+    return summary.unconfirmed_until_ns > summary.period_ns[0]
+
+
 def blind_spots(summary: Summary) -> Iterator[Finding]:
     if summary.unconfirmed:
         why = printable(why_unconfirmed(summary.unconfirmed), 1_000)
         yield Finding(
             "warning", "This log may be unable to show slow requests.", f"{why} {TURN_TRACES_ON}"
+        )
+    elif _was_blind(summary):
+        yield Finding(
+            "warning",
+            f"Before {summary.clock(summary.unconfirmed_until_ns)} this log may be unable to show "
+            "slow requests.",
+            "Nothing shows that traces were on until kube-apiserver was restarted.",
         )
     for reason in summary.blind:
         yield Finding("warning", "The exporter may be blind.", reason)
@@ -29,7 +40,9 @@ def blind_spots(summary: Summary) -> Iterator[Finding]:
 
 def nothing_slow(summary: Summary) -> Iterator[Finding]:
     first_ns, last_ns = summary.period_ns
-    can_tell = first_ns <= last_ns and not (summary.unconfirmed or summary.blind)
+    can_tell = first_ns <= last_ns and not (
+        summary.unconfirmed or summary.blind or _was_blind(summary)
+    )
     if can_tell and not (summary.traces["request"] or summary.incomplete_traces):
         yield Finding(
             "note",
