@@ -118,8 +118,20 @@ def _request(
         verb = "CONNECT" if subresource in _CONNECT_SUBRESOURCES else verb
     else:
         group, namespace, resource, name = UNKNOWN, "", UNKNOWN, ""
-    client = agent.partition("/")[0].partition(" ")[0] or UNKNOWN
+    client = agent.partition("/")[0]
+    if " " in client:
+        client = client.partition(" ")[0]
     address = "" if address == UNKNOWN else address
     return Request(
-        verb, group, resource, namespace, name, path, audit_id, address, protocol, agent, client
+        verb,
+        group,
+        resource,
+        namespace,
+        name,
+        path,
+        audit_id,
+        address,
+        protocol,
+        agent,
+        client or UNKNOWN,
     )

@@ -21,6 +21,7 @@ FREE_TEXT = ()  # in place of the list of a label's values
 
 _BOUNDS_NS = [round(bound * SECOND) for bound in BUCKETS_SECONDS]
 _BOUND_LABELS = [*map(floatToGoString, BUCKETS_SECONDS), "+Inf"]
+_SUM = len(_BOUND_LABELS)  # its place among a histogram's values
 
 Labels = tuple[str, ...]
 
@@ -143,7 +144,7 @@ class Gauge(Family):
 class Histogram(Family):
     kind = "histogram"
     max_label_sets = 100
-    _width = len(_BOUND_LABELS) + 1
+    _width = _SUM + 1
 
     def __init__(self, name: str, help_text: str, /, **labels: Sequence[str]) -> None:
         super().__init__(name, help_text, **labels)
@@ -153,16 +154,16 @@ class Histogram(Family):
     def observe(self, labels: Labels, at_ns: int, duration_ns: int, trace_id: str) -> None:
         series = self._series.get(labels) or self._admit(labels, at_ns)
         series.seen_ns = at_ns
-        bucket = bisect_left(_BOUNDS_NS, duration_ns)
-        series.values[bucket] += 1
-        series.values[-1] += duration_ns
+        values, bucket = series.values, bisect_left(_BOUNDS_NS, duration_ns)
+        values[bucket] += 1
+        values[_SUM] += duration_ns
         if trace_id:
             self._exemplars[series.labels, bucket] = (trace_id, duration_ns, at_ns)
 
     def _samples(
         self, series: Series
     ) -> Iterator[tuple[str, dict[str, str], float, Exemplar | None]]:
-        counts = list(accumulate(series.values[:-1]))
+        counts = list(accumulate(series.values[:_SUM]))
         for bucket, (bound, count) in enumerate(zip(_BOUND_LABELS, counts, strict=True)):
             exemplar = None
             if latest := self._exemplars.get((series.labels, bucket)):
@@ -170,7 +171,7 @@ class Histogram(Family):
                 exemplar = Exemplar({"trace_id": trace_id}, duration_ns / SECOND, at_ns / SECOND)
             yield "_bucket", {"le": bound}, count, exemplar
         yield "_count", {}, counts[-1], None
-        yield "_sum", {}, series.values[-1] / SECOND, None
+        yield "_sum", {}, series.values[_SUM] / SECOND, None
 
     def _forget(self, labels: Labels) -> None:
         super()._forget(labels)

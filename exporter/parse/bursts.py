@@ -108,6 +108,8 @@ def _patterns(blank_envelope: bytes) -> Patterns:
     line = rf"\n(?:{envelope}{tag}(?:{ITEM}|{TOTAL})$|)"
     message = rf"{envelope}([IWEF])(.{{10}}:\d\d\.\d{{6}}){_PID}([^\s:]{{1,200}}+):\d++\] "
     message += rf"(?!{tag})(.*+)\n"
+    # The engine tests a range in less time than a category.
+    header, line, message = (it.replace(r"\d", "[0-9]") for it in (header, line, message))
     return Patterns(
         re.compile(header, re.ASCII | re.MULTILINE).match,
         re.compile(line, re.ASCII | re.MULTILINE).findall,
