@@ -61,7 +61,7 @@ class Figures:
         missed = limit is not None and value > limit
         self._missed += missed
         verdict = "" if limit is None else f"{'OVER' if missed else 'within'} {limit:g}"
-        print(f"{name:<52}{value:>8.2f} {unit:<8}{verdict}".rstrip(), flush=True)
+        print(f"{name:<52}{value:>8.2f} {unit:<10}{verdict}".rstrip(), flush=True)
 
     def exit(self):
         sys.exit(1 if self._missed else 0)

@@ -20,7 +20,7 @@ def duration(ns: int) -> str:
     if ns < 120 * SECOND:
         return f"{ns / SECOND:.1f}".removesuffix(".0") + " s"
     if ns < 7_200 * SECOND:
-        return f"{ns / (60 * SECOND):.0f} min"
+        return f"{ns / (60 * SECOND):.1f}".removesuffix(".0") + " min"
     return f"{ns / (3_600 * SECOND):.1f}".removesuffix(".0") + " h"
 
 

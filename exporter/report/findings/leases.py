@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from exporter.report.findings.finding import Finding
 from exporter.report.summary import Summary
+from exporter.report.tallies import OTHER
 from exporter.report.wording import counted, duration, listed
 
 _OWNERS = {
@@ -16,7 +17,9 @@ _OWNERS = {
 def closest_to_deadline(summary: Summary) -> list[str]:
     """The leader leases, by how much of its deadline each one's worst request took."""
     deadlines_ns, leases = summary.lease_deadlines_ns, summary.leader_leases
-    return sorted(deadlines_ns, key=lambda name: -leases[name,].worst_ns / deadlines_ns[name])
+    return sorted(
+        deadlines_ns, key=lambda name: (name == OTHER, -leases[name,].worst_ns / deadlines_ns[name])
+    )
 
 
 def waited(summary: Summary, name: str) -> str:
@@ -31,12 +34,14 @@ def at_risk(summary: Summary) -> Iterator[Finding]:
         return
     name, *others = names
     tally, failed = summary.leases_at_risk[name,], summary.leases_failed.get((name,))
-    what = "took half the deadline or more, when Kubernetes' own leaders give up on an attempt"
+    what = "took half the deadline or more"
     if failed:
         what = "failed" if failed.count == tally.count else f"failed or {what}"
     evidence = (
         f"{counted(tally.count, 'request')} on it {what}, last at {summary.clock(tally.last_ns)}."
     )
+    if what != "failed":
+        evidence += " At half, Kubernetes' own leaders give up on an attempt."
     if tally.note == "GET":
         evidence += " The worst is a GET, which may be a standby's."
     if others:
