@@ -1,6 +1,6 @@
 """Large logs whose true counts are known.
 
-steady: a busy, healthy server at -v=3. About 1% of its lines belong to traces.
+steady: a busy, healthy server at -v=3. Under 2% of its lines belong to traces.
 storm: an etcd outage. About 85% of its lines belong to traces.
 """
 

@@ -91,7 +91,7 @@ class Parser:
         return self._take_events()
 
     def finish(self) -> list[Event]:
-        """The input has ended, or broken off. Feeding may go on afterwards."""
+        """The input has ended, or broken off."""
         self._read(self.state.cutter.flush())
         while self.state.split_lines:
             line = parts.whole(self.state.split_lines.popitem()[1])
