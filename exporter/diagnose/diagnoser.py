@@ -90,13 +90,12 @@ class Diagnoser:
             events += parsed  # they are no proof that there is such an apiserver
             return
         history = self.state.get(source) or self._add(source, events)
-        history.visibility.first_seen_ns = history.visibility.first_seen_ns or parsed[0].at_ns
         visibility, open_stalls = history.visibility, history.stalls
+        visibility.first_seen_ns = visibility.first_seen_ns or parsed[0].at_ns
         for event in parsed:
             if type(event) is Block:
                 event = self._trace(event, history)
-                if not visibility.confirmed:
-                    visibility.confirmed = True
+                visibility.confirmed = True
             elif type(event) is IncompleteTrace:
                 visibility.confirmed = True
             elif type(event) is ApiserverStart:

@@ -96,10 +96,7 @@ class Apiserver:
             self.events.append(failure)
 
     def _advance(self, stamp: bytes, at_ns: int, envelope_time: bytes) -> int:
-        state = self.state
-        if stamp:
-            at_ns = state.calendar.utc_ns(stamp, envelope_time, self._zone)
-        now_ns = state.clock_ns = at_ns or state.clock_ns
+        now_ns = self.state.clock_ns = self.time_ns(stamp, at_ns, envelope_time)
         if self.blocks.by_tag:
             self.blocks.expire(now_ns, self.events)
         return now_ns
